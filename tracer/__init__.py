@@ -1,0 +1,1 @@
+"""Record, explain and replay LangChain agent middleware."""
