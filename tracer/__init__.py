@@ -1,1 +1,5 @@
-"""Record, explain and replay LangChain agent middleware."""
+"""Records, explains and replays LangChain agent middleware."""
+
+from tracer.registry import agent, middleware, model
+
+__all__ = ["agent", "middleware", "model"]
