@@ -1,0 +1,76 @@
+"""Finds where two runs first part: at a call, or else in how they ended."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tracer.analysis.compare.alignment import pair_steps, sent_differently
+from tracer.analysis.compare.effects import exchanged
+from tracer.analysis.compare.identity import Identity, identity_of
+from tracer.analysis.compare.steps import Course, Step
+
+
+@dataclass(frozen=True, slots=True)
+class Parting:
+    kind: Literal["sent", "call", "status", "answer"]
+    """A call was sent something else, or made by one run only; or the runs ended differently."""
+    a: Step | None = None
+    b: Step | None = None
+    fields: tuple[str, ...] = ()
+    messages: frozenset[Identity] = frozenset()
+    """The messages that only one of the runs has there."""
+    calls_before: tuple[int, int] = (0, 0)
+
+
+def first_parting(a: Course, b: Course, statuses: tuple[str, str]) -> Parting | None:
+    if a.requests != b.requests:
+        return _at_a_call(a, b)
+    after_all = (len(a.calls), len(b.calls))
+    if statuses[0] != statuses[1] or _error(a) != _error(b):
+        return Parting("status", calls_before=after_all)
+    first, second = answer_of(a), answer_of(b)
+    if first != second:
+        fields = tuple(name for name in first if first[name] != second[name])
+        messages = exchanged(_closing_messages(a), _closing_messages(b))
+        return Parting("answer", None, None, fields, messages, after_all)
+    return None
+
+
+def answer_of(course: Course) -> dict[str, Identity]:
+    """What a run handed back to its caller."""
+    after = course.recording.state_after
+    return {
+        "messages": b"".join(_closing_messages(course)),
+        "structured_response": course.identities.field(after, "structured_response"),
+    }
+
+
+def _closing_messages(course: Course) -> list[Identity]:
+    """The answer, and the tool results after it, which a `return_direct` tool ends a run with."""
+    run = course.recording
+    answer, after = run.answer, run.state_after
+    if answer is None or after is None:
+        return []
+    results = []
+    for message in reversed(after.messages):
+        if message.role != "tool":
+            break
+        results.append(message)
+    return [course.identities.message(each) for each in (answer, *results)]
+
+
+def _error(course: Course) -> Identity:
+    end = course.recording.end
+    return identity_of(end.error.type.rpartition(".")[2] if end and end.error else None)
+
+
+def _at_a_call(a: Course, b: Course) -> Parting:
+    unmatched = a.unmatched(b) | b.unmatched(a)
+    calls = [(x, y) for x, y in pair_steps(a, b) if any(s and s.span.is_call for s in (x, y))]
+    place = next(at for at, (x, y) in enumerate(calls) if x in unmatched or y in unmatched)
+    before = (sum(bool(x) for x, _ in calls[:place]), sum(bool(y) for _, y in calls[:place]))
+    x, y = calls[place]
+    if x is None or y is None or x.subject == y.subject:
+        x, y = (step if step in unmatched else None for step in (x, y))
+        return Parting("call", x, y, calls_before=before)
+    messages = exchanged(a.identities.messages(x.span.input), b.identities.messages(y.span.input))
+    return Parting("sent", x, y, sent_differently(a, x, b, y), messages, before)

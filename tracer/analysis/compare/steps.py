@@ -1,0 +1,112 @@
+"""A run as a list of steps, in an order that does not depend on the timing of parallel tools."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from tracer.analysis.compare.identity import Identities, Identity, identity_of
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+
+_MODEL, _TOOLS, _END = 2, 4, 5
+_PHASES = {
+    "before_agent": 0,
+    "before_model": 1,
+    "wrap_model_call": _MODEL,
+    "model": _MODEL,
+    "after_model": 3,
+    "wrap_tool_call": _TOOLS,
+    "tool": _TOOLS,
+    "after_agent": _END,
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    span: Span
+    depth: int
+    turn: int
+    """Which pass through the agent's loop, from 1; 0 once the loop is over."""
+    subject: Identity
+    """What a call was sent. For a hook around a tool, the call that it wraps."""
+
+
+class Course:
+    """The steps of one run, and what its models and tools were sent."""
+
+    def __init__(self, recording: Recording, identities: Identities) -> None:
+        self.recording = recording
+        self.identities = identities
+        self.roots = self.ordered(recording.roots)
+        self.steps = [
+            Step(span, depth, turn, self._subject(span))
+            for root, turn in zip(self.roots, _turns(self.roots), strict=True)
+            for span, depth in self._walk(root)
+        ]
+        self.calls = [step for step in self.steps if step.span.is_call]
+        self.requests = Counter(step.subject for step in self.calls)
+
+    def ordered(self, siblings: list[Span]) -> list[Span]:
+        """Siblings in order of start, but for the tool calls of one step, which go by name."""
+        spans: list[Span] = []
+        for parallel, group in groupby(siblings, _parallel_group):
+            together = list(group)
+            if parallel and len(together) > 1:
+                together.sort(key=self._tool_request)
+            spans += together
+        return spans
+
+    def sent(self, call: Span) -> dict[str, Identity]:
+        """What a call was sent, by field. Facts stand in for a payload that was not recorded."""
+        if call.input is None:
+            return {"name": identity_of(call.name), "messages": identity_of(call.start.messages)}
+        return self.identities.request(call.input)
+
+    def unmatched(self, other: "Course") -> set[Step]:
+        """The calls for which the other run has no equal request left."""
+        left = other.requests.copy()
+        found = set()
+        for call in self.calls:
+            left[call.subject] -= 1
+            if left[call.subject] < 0:
+                found.add(call)
+        return found
+
+    def _walk(self, root: Span) -> Iterator[tuple[Span, int]]:
+        pending = [(root, 0)]
+        while pending:
+            span, depth = pending.pop()
+            yield span, depth
+            pending += [(child, depth + 1) for child in reversed(self.ordered(span.children))]
+
+    def _subject(self, span: Span) -> Identity:
+        if span.is_call:
+            return span.kind.encode() + b"".join(self.sent(span).values())
+        return self._tool_request(span)[1] if span.kind == "wrap_tool_call" else b""
+
+    def _tool_request(self, span: Span) -> tuple[str, Identity]:
+        visible = next((each.input for each in span.walk() if not each.start.hidden), None)
+        return span.start.tool or span.name, self.identities.field(visible, "args")
+
+
+def _parallel_group(span: Span) -> tuple[int, int] | None:
+    parent = span.parent
+    opens_call = parent is None or parent.start.scope != span.start.scope
+    is_tool = _PHASES[span.kind] == _TOOLS
+    return (span.start.scope, span.start.step) if opens_call and is_tool else None
+
+
+def _turns(roots: Iterable[Span]) -> Iterator[int]:
+    turn, reached = 1, 0
+    seen: set[str] = set()
+    for span in roots:
+        phase = _PHASES[span.kind]
+        again = phase == reached and phase != _TOOLS and (phase == _MODEL or span.name in seen)
+        if phase < reached or again:
+            turn += 1
+        if phase != reached or again:
+            seen.clear()
+        seen.add(span.name)
+        reached = phase
+        yield 0 if phase == _END else turn
