@@ -1,0 +1,1 @@
+"""Turns masked values into HTML that can run nothing and load nothing."""
