@@ -1,0 +1,1 @@
+"""`tracer serve`: the embedded deployment and its supervisor."""

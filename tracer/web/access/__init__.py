@@ -1,0 +1,1 @@
+"""Signing in, permissions, people, tokens and the access log."""
