@@ -1,0 +1,151 @@
+"""Cards, IBANs, identity numbers and phones. Where a number has a checksum, it must hold."""
+
+import re
+from collections.abc import Callable, Iterator
+
+import phonenumbers
+from stdnum import iban, luhn
+from stdnum.cn import ric
+from stdnum.us import itin, ssn
+
+from tracer.analysis.privacy.detectors.match import Match, before
+
+_DIGITS = re.compile(r"[0-9](?:[ ().-]{0,2}+[0-9]){6,}+")
+"""Seven digits close together. Only such stretches are tried against the shapes below."""
+
+_ISSUER = re.compile(
+    r"4(?:\d{12}|\d{15}|\d{18})|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}"
+    r"|35\d{14}|6\d{15,18}"
+)
+_BIRTH_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+_DATE = re.compile(r"(?:19|20)\d\d[-.]\d\d?[-.]\d\d?|\d\d?[-.]\d\d?[-.](?:19|20)\d\d")
+_SSN_LABEL = re.compile(r"(?i)(?:ssn|social.security|itin|社会安全号)[^\d\n]{0,16}\Z")
+_PHONE_LABEL = re.compile(
+    r"(?i)(?:phone|mobile|whatsapp|(?<![a-z])(?:tel|cell|fax|call(?: me| us| him| her)?)(?![a-z])"
+    r"|电话|電話|手机|手機|致电|座机)(?:[\W_]|number|no|is|at|on|号码?|是|为){0,8}\Z"
+)
+_OTHER_LABEL = re.compile(
+    r"(?i)(?:(?<![a-z])(?:order|invoice|tracking|serial|sku|isbn|part|ticket|ref)|订单|单号|编号)"
+    r"(?:[\W_]|number|no|id|is|号|是){0,6}\Z|[$€£¥#]\Z"
+)
+_TRUNK_REGIONS = ("GB", "CN", "FR", "DE", "JP", "AU")
+"""Countries tried for a number that is written with a leading 0 and no country code."""
+
+
+def _digits(number: str) -> str:
+    return re.sub("[^0-9]", "", number)
+
+
+def _is_card(number: str, lead: str) -> bool:
+    digits = _digits(number)
+    return bool(_ISSUER.fullmatch(digits) and luhn.is_valid(digits))
+
+
+def _is_chinese_id(number: str, lead: str) -> bool:
+    # Not `ric.is_valid`: its list of counties refuses numbers that were really issued.
+    number = number.replace(" ", "").upper()
+    return bool(_BIRTH_DATE.match(number, 6)) and ric.calc_check_digit(number) == number[-1]
+
+
+def _is_ssn(number: str, lead: str) -> bool:
+    if _SSN_LABEL.search(lead):
+        return True
+    valid = ssn.is_valid(number) or itin.is_valid(number)
+    return "-" in number and valid and not _OTHER_LABEL.search(lead)
+
+
+def _parse(number: str, region: str | None = None) -> phonenumbers.PhoneNumber:
+    try:
+        return phonenumbers.parse(number, region)
+    except phonenumbers.NumberParseException:
+        return phonenumbers.PhoneNumber()
+
+
+def _is_international(number: str, lead: str) -> bool:
+    reason = phonenumbers.is_possible_number_with_reason(_parse(number))
+    is_amount = re.fullmatch(r"\+\d+\.\d{1,8}|\+\d+0{5}", number)
+    return reason == phonenumbers.ValidationResult.IS_POSSIBLE and not is_amount
+
+
+def _is_chinese_mobile(number: str, lead: str) -> bool:
+    if number.endswith("000000") or _OTHER_LABEL.search(lead):
+        return False
+    return phonenumbers.is_valid_number(_parse(number, "CN"))
+
+
+def _is_american(number: str, lead: str) -> bool:
+    if _OTHER_LABEL.search(lead):
+        return False
+    punctuated = not number.replace(" ", "").isdigit()
+    return punctuated or phonenumbers.is_valid_number(_parse(number, "US"))
+
+
+def _is_national(number: str, lead: str) -> bool:
+    if not 10 <= len(_digits(number)) <= 12 or _DATE.match(number) or _OTHER_LABEL.search(lead):
+        return False
+    return any(phonenumbers.is_valid_number(_parse(number, each)) for each in _TRUNK_REGIONS)
+
+
+def _is_labelled_phone(number: str, lead: str) -> bool:
+    return bool(_PHONE_LABEL.search(lead)) and not _DATE.match(number)
+
+
+def _shape(pattern: str) -> re.Pattern[str]:
+    """A number that is not a piece of a word, an identifier or a decimal fraction."""
+    opens = r"(?<![A-Za-z0-9])(?<!\d\.)(?<![0-9a-f]{4}-)"
+    return re.compile(rf"{opens}(?=({pattern})(?![A-Za-z0-9]|\.\d|-[0-9a-f]{{4}}))", re.ASCII)
+
+
+_SHAPES: list[tuple[str, re.Pattern[str], Callable[[str, str], bool]]] = [
+    ("cn_id", _shape(r"[1-8]\d{5} ?\d{8} ?\d{3}[\dXx]"), _is_chinese_id),
+    ("credit_card", _shape(r"\d{4}(?:[ -]\d{4}){3}[ -]\d{3}"), _is_card),
+    ("credit_card", _shape(r"\d{4}(?:[ .-]?\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}"), _is_card),
+    ("credit_card", _shape(r"\d{13,19}"), _is_card),
+    *(
+        (
+            "phone",
+            _shape(rf"\+\d{{1,15}}+(?:[ ().-]{{1,2}}\d{{1,12}}+){{{groups}}}"),
+            _is_international,
+        )
+        for groups in range(6, -1, -1)
+    ),
+    ("us_ssn", _shape(r"\d{3}-\d\d-\d{4}|\d{3} ?\d\d ?\d{4}"), _is_ssn),
+    ("phone", _shape(r"(?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}"), _is_chinese_mobile),
+    (
+        "phone",
+        _shape(r"(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}"),
+        _is_american,
+    ),
+    ("phone", _shape(r"\(?0[1-9]\d{0,3}\)?(?:[ .-]\d{2,8}){1,4}"), _is_national),
+    ("phone", _shape(r"[+(]?\d(?:[ ().-]{0,2}\d){6,14}"), _is_labelled_phone),
+]
+"""The most certain first: a later shape cannot claim digits that an earlier one took."""
+
+
+def numbers(text: str) -> Iterator[Match]:
+    for stretch in _DIGITS.finditer(text):
+        first, last = max(0, stretch.start() - 2), stretch.end()
+        if last - first < 32 and _DATE.fullmatch(stretch[0]):
+            continue
+        taken: set[int] = set()
+        for kind, shape, is_valid in _SHAPES:
+            for found in shape.finditer(text, first, last + 6):
+                start, end = found.span(1)
+                free = start < last and taken.isdisjoint(range(start, end))
+                if free and is_valid(found[1], before(text, start)):
+                    taken.update(range(start, end))
+                    yield Match(start, end, kind)
+
+
+_IBAN = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}.)[0-9](?=((?:[ -]?[A-Za-z0-9]){11,30}))")
+_IBAN_GROUP_END = re.compile("[A-Za-z0-9]+")
+
+
+def ibans(text: str) -> Iterator[Match]:
+    for found in _IBAN.finditer(text):
+        start = found.start() - 2
+        # The words after a spaced IBAN look like more groups, so try each group as the last.
+        for group in _IBAN_GROUP_END.finditer(text, *found.span(1)):
+            if iban.is_valid(text[start : group.end()], check_country=False):
+                yield Match(start, group.end(), "iban")
+                break

@@ -1,0 +1,77 @@
+"""Runs every detector, and the operator's patterns, over a text."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+import re2  # type: ignore[import-untyped]
+
+from tracer.analysis.privacy.detectors import credentials, emails, network, numbers, paths
+from tracer.analysis.privacy.detectors.match import Detector, Match
+from tracer.analysis.privacy.spelling import plain
+from tracer.errors import InvalidError
+
+DETECTORS: tuple[Detector, ...] = (
+    emails.emails,
+    credentials.issued_keys,
+    numbers.ibans,
+    network.mac_addresses,
+    network.ip_addresses,
+    numbers.numbers,
+    credentials.url_passwords,
+    credentials.labelled_secrets,
+    paths.user_names,
+)
+"""Where two find the same stretch of text, the earlier one names its type."""
+
+_CLUE = re.compile(r"[0-9@:=/-]|_[A-Za-z_]{10}|[A-Z]{4}| is |[是为]")
+"""Every detector needs one of these, so field names and plain words are passed over."""
+_ESCAPE = re.compile(r"\\(?<!sers\\)(?<!sers\\\\)(?:[nrt]|u[0-9a-f]{4})")
+_GENERATED_ID = re.compile(r"(?:lc_run--)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")
+
+
+@cache
+def operator_pattern(name: str, pattern: str) -> Detector:
+    """RE2 cannot backtrack, so no pattern makes a user's text slow to scan."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        reason = error.args[0].decode()
+        raise InvalidError(f"The pattern for {name!r} is not valid RE2: {reason}.") from error
+
+    def detect(text: str) -> Iterator[Match]:
+        for found in compiled.finditer(text):
+            if found.end() > found.start():
+                yield Match(found.start(), found.end(), name)
+
+    return detect
+
+
+class Scanner:
+    """Remembers its answers, since one text turns up in many spans."""
+
+    def __init__(self, patterns: Mapping[str, str] | None = None) -> None:
+        self.custom = tuple(operator_pattern(*each) for each in (patterns or {}).items())
+        self._found: dict[str, list[Match]] = {}
+
+    def scan(self, text: str) -> list[Match]:
+        """Matches in order of position. None lies wholly inside another."""
+        found = self._found.get(text)
+        if found is None:
+            found = self._found[text] = self._scan(text)
+        return found
+
+    def _scan(self, text: str) -> list[Match]:
+        text = plain(text)
+        if "\\" in text:  # In JSON, the "n" of "\n" is no part of the word that follows.
+            text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
+        promising = _CLUE.search(text) and not _GENERATED_ID.fullmatch(text)
+        detectors = self.custom + DETECTORS if promising else self.custom
+        matches = [match for detect in detectors for match in detect(text)]
+        outermost: list[Match] = []
+        for match in sorted(matches, key=lambda each: (each.start, -each.end)):
+            if not outermost or match.end > outermost[-1].end:
+                outermost.append(match)
+        return outermost

@@ -1,0 +1,219 @@
+"""Tells from a text before and after a hook which values the hook took out of it.
+
+A change is a redaction where a placeholder took a value's place, or where a value that the
+detectors know was removed or swapped and nothing else was. Added text, a corrected word and a
+summary are none of these.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
+
+from tracer.analysis.privacy.detectors.match import CJK, Match
+from tracer.analysis.privacy.detectors.scanner import Scanner
+from tracer.analysis.privacy.placeholders import PATTERN, Placeholder, Strategy, placeholders
+from tracer.analysis.privacy.spelling import canonical
+
+_TOKEN = re.compile(rf"{PATTERN.pattern}|[^\W_{CJK}]+|\s+|.", re.DOTALL)
+_WORD = re.compile(rf"[^\W_{CJK}]+|[{CJK}]")
+_CORE = re.compile(r"[\w/~+$€£¥](?:.*[\w/=%])?", re.DOTALL)
+_MOST_EDITS = 5_000
+"""Texts that differ in more tokens than this were rewritten, and aligning them would be slow."""
+_LONGEST_GUESS, _LONGEST_VALUE = 120, 10_000
+_MOST_WORDS = 6
+_CORRECTION = 85
+"""An address that is this similar to the one it replaces, in percent, is a corrected spelling."""
+
+
+class Removal(NamedTuple):
+    start: int
+    end: int
+    type: str
+    """Empty where neither a detector nor the placeholder names one."""
+    strategy: Strategy
+
+
+class Edit:
+    """One text before and after a hook."""
+
+    def __init__(self, before: str, after: str, scanner: Scanner) -> None:
+        self.before, self.after, self.scanner = before, after, scanner
+        self.known = scanner.scan(before)
+        self._starts = [match.start for match in self.known]
+        self._ends = [match.end for match in self.known]
+
+    def removals(self, *, is_copy: bool, is_redactor: bool) -> list[Removal]:
+        """`is_copy`: nothing but their likeness says that the two texts are the same message.
+
+        `is_redactor`: the middleware's name says what it is for, so a pseudonym counts too.
+        """
+        if self.before in self.after:
+            return []
+        marks = placeholders(self.after)
+        if not (marks or self.known or is_redactor):
+            return []
+        found = self._fill(0, len(self.before), 0, len(self.after), marks)
+        if found is None:
+            hunks = self._hunks()
+            found = [each for hunk in hunks for each in self._explain(*hunk, is_redactor)]
+            changed = sum(stop - start for start, stop, _, _ in hunks)
+        else:
+            changed = 0
+        found = [each for each in found if not self._was_placeholder(each)]
+        taken = sum(each.end - each.start for each in found)
+        if is_copy and changed - taken > (len(self.before) - taken) / 2:
+            return []
+        if is_copy and taken >= len(self.before.strip(" .!?\n")) and not self.known:
+            return []
+        return found
+
+    def _was_placeholder(self, removal: Removal) -> bool:
+        if self._known_in(removal.start, removal.end):
+            return False
+        around = self.before[max(0, removal.start - 2) : removal.end + 2]
+        marks = [each[0] for each in PATTERN.finditer(around) if not each[0].isalnum()]
+        return any(self.before[removal.start : removal.end] in mark for mark in marks)
+
+    def _known_in(self, start: int, end: int) -> list[Match]:
+        return self.known[bisect_right(self._ends, start) : bisect_left(self._starts, end)]
+
+    def _fill(
+        self, start: int, end: int, first: int, last: int, marks: list[Placeholder]
+    ) -> list[Removal] | None:
+        """Read `after[first:last]` as `before[start:end]` with blanks, if it is exactly that."""
+        groups = _grouped(self.after, marks)
+        if not groups:
+            return None
+        opening, closing = self.after[first : marks[0].start], self.after[marks[-1].end : last]
+        if not self.before.startswith(opening, start) or not self.before.endswith(closing, 0, end):
+            return None
+        place, end = start + len(opening), end - len(closing)
+        found: list[Removal] = []
+        for group, following in zip(groups, [*groups[1:], None], strict=True):
+            between = self.after[group[-1].end : following[0].start] if following else ""
+            stop = self.before.find(between, place + 1, end) if following else end
+            if stop <= place:
+                return None
+            found += self._blank(place, stop, group)
+            place = stop + len(between)
+        return found
+
+    def _blank(self, start: int, end: int, group: list[Placeholder]) -> list[Removal]:
+        """The values in the stretch that one placeholder, or several in a row, stand for."""
+        old, new = self.before[start:end], self.after[group[0].start : group[-1].end]
+        mark = next((each for each in group if self.after[each.start : each.end] not in old), None)
+        if mark is None or _WORD.findall(old) == _WORD.findall(new):
+            return []
+        known = self._known_in(start, end)
+        certain = any(each.certain for each in group)
+        if not certain and len(old) > _LONGEST_GUESS + sum(m.end - m.start for m in known):
+            return []
+        found = [Removal(*match, mark.strategy) for match in known]
+        if len(group) == 1:
+            covered = len(known) == 1 and not _WORD.search(
+                self.before[start : known[0].start] + self.before[known[0].end : end]
+            )
+            stretches = [] if covered else [(start, end)]
+        else:
+            edges = [start, *(edge for match in known for edge in match[:2]), end]
+            stretches = list(zip(edges[::2], edges[1::2], strict=True))
+        for stretch in stretches:
+            core = _CORE.search(self.before, *stretch)
+            if core and len(core[0]) <= _LONGEST_VALUE and self._is_value(core[0], mark):
+                edges_ = self._whole_word(*core.span()) if mark.strategy == "mask" else core.span()
+                found.append(Removal(*edges_, mark.label, mark.strategy))
+        return found
+
+    def _is_value(self, old: str, mark: Placeholder) -> bool:
+        """One id in the place of another is no hash, and a bullet in the place of "1." no mask."""
+        if mark.certain or mark.strategy == "redact":
+            return True
+        if mark.strategy == "hash":
+            return not re.search(r"[0-9a-f]{4}", old) or not re.search("[a-f]", old)
+        return bool(re.match(f"[{CJK}]", old)) or len(old) == mark.end - mark.start > 1
+
+    def _whole_word(self, start: int, end: int) -> tuple[int, int]:
+        """A mask may keep a value's first and last characters, as in "J***n" and "张*"."""
+        if end - start <= 2 and re.match(f"[{CJK}]{{2}}", self.before[max(0, start - 1) : end]):
+            return max(0, start - 1), end
+        left = re.match("[A-Za-z0-9]*", self.before[max(0, start - 64) : start][::-1])
+        right = re.match("[A-Za-z0-9]*", self.before[end : end + 64])
+        return start - (left.end() if left else 0), end + (right.end() if right else 0)
+
+    def _hunks(self) -> list[tuple[int, int, int, int]]:
+        """Where the texts differ, by whole words. A space alone does not part two changes."""
+        old, new = self._tokens(self.before), self._tokens(self.after)
+        if Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS, score_hint=32) > _MOST_EDITS:
+            return [(0, len(self.before), 0, len(self.after))]
+        old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (old, new))
+        hunks: list[tuple[int, int, int, int]] = []
+        for tag, a, b, c, d in Levenshtein.opcodes(old, new, score_hint=32):
+            if tag == "equal":
+                continue
+            start, first = old_at[a], new_at[c]
+            if hunks and not _WORD.search(self.before, hunks[-1][1], start):
+                start, _, first, _ = hunks.pop()
+            hunks.append((start, old_at[b], first, new_at[d]))
+        return hunks
+
+    def _tokens(self, text: str) -> list[str]:
+        tokens, reached = [], 0
+        for start, end, _ in self.scanner.scan(text):
+            tokens += (*_TOKEN.findall(text[reached:start]), text[max(start, reached) : end])
+            reached = end
+        return tokens + _TOKEN.findall(text[reached:])
+
+    def _explain(
+        self, start: int, end: int, first: int, last: int, is_redactor: bool
+    ) -> Iterator[Removal]:
+        old, new = self.before[start:end], self.after[first:last]
+        marks = [
+            mark._replace(start=mark.start + first, end=mark.end + first)
+            for mark in placeholders(new)
+            if new[mark.start : mark.end] not in old
+        ]
+        if (filled := self._fill(start, end, first, last, marks)) is not None:
+            yield from filled
+            return
+        known = self._known_in(start, end)
+        gone = [match for match in known if not self._survives(match, new)]
+        other_words = len(_WORD.findall(old)) - sum(
+            len(_WORD.findall(self.before, match.start, match.end)) for match in known
+        )
+        mark = next((each for each in marks if each.certain or each.strategy == "redact"), None)
+        if other_words > _MOST_WORDS and not (mark and mark.certain):
+            return
+        if gone and (marks or other_words == 0):
+            strategy = marks[0].strategy if marks else "redact"
+            yield from (Removal(*match, strategy) for match in gone)
+        elif not known and other_words <= _MOST_WORDS and (core := _CORE.search(old)):
+            span = (start + core.start(), start + core.end())
+            if mark:
+                yield Removal(*span, mark.label, mark.strategy)
+            elif is_redactor and fuzz.ratio(old.lower(), new.lower()) < _CORRECTION:
+                yield Removal(*span, "", "redact")
+
+    def _survives(self, match: Match, new: str) -> bool:
+        """Whether a value was only moved, reformatted or corrected."""
+        value = self.before[match.start : match.end]
+        key = canonical(value, match.type)
+        others = (canonical(new[start:end], kind) for start, end, kind in self.scanner.scan(new))
+        if any(fuzz.ratio(key, other) >= _CORRECTION for other in others):
+            return True
+        return self.before.count(value) <= self.after.count(value)
+
+
+def _grouped(text: str, marks: list[Placeholder]) -> list[list[Placeholder]]:
+    """Placeholders that only a space or a hyphen parts: no one can tell where one value ends."""
+    groups: list[list[Placeholder]] = []
+    for mark in marks:
+        if groups and text[groups[-1][-1].end : mark.start] in ("", " ", "-", ".", ":", "@"):
+            groups[-1].append(mark)
+        else:
+            groups.append([mark])
+    return groups

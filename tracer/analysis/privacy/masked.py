@@ -1,0 +1,79 @@
+"""A thread's content as it may be shown. Pages analyse recordings that read from this."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+from tracer.analysis.privacy.hold import HELD
+from tracer.analysis.privacy.masks import Masks
+from tracer.analysis.privacy.spelling import displayable
+from tracer.recording.contents import Contents, Messages, Snapshot
+from tracer.recording.values import UNREADABLE, Cut, Digest, Instance, Message
+
+
+class MaskedContents(Contents):
+    """Has the digests of `raw`, and values that are masked and hold no unprintable character.
+
+    `fetch` finds nothing, so no blob can be read through this object.
+    """
+
+    def __init__(self, raw: Contents, masks: Masks, held: Collection[Digest] = ()) -> None:
+        super().__init__(lambda digest: None)
+        self._raw = raw
+        self._masks = masks
+        self._held = held
+
+    def value(self, digest: Digest) -> Any:
+        if digest not in self._values:
+            self._values[digest] = self._shown(digest)
+        return self._values[digest]
+
+    def message_digests(self, digest: Digest) -> list[Digest] | None:
+        return self._raw.message_digests(digest)
+
+    def _shown(self, digest: Digest) -> Any:
+        value = self._raw.value(digest)
+        if isinstance(value, Snapshot):
+            return Snapshot(digest, value.digests, self)
+        if isinstance(value, Messages):
+            return Messages(self._message(message.digest) for message in value)
+        if digest in self._held:
+            value = _withheld(value)
+        return _retext(self._masks.value(value), displayable)
+
+    def _message(self, digest: Digest) -> Message:
+        value = self.value(digest) if self._raw.message_digests(digest) is None else UNREADABLE
+        if isinstance(value, Message):
+            return value
+        return Message("chat", value if isinstance(value, Cut) else UNREADABLE, digest=digest)
+
+
+def _retext(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {_retext(key, change): _retext(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return type(value)(_retext(item, change) for item in value)
+    if isinstance(value, Message):
+        m = value
+        parts = (m.role, m.content, m.id, m.name, m.tool_calls, m.tool_call_id, m.status, m.extra)
+        return Message(*_retext(parts, change), digest=m.digest)  # type: ignore[misc]
+    if isinstance(value, Instance):
+        return Instance(value.type, _retext(value.fields, change))
+    return value
+
+
+def _withheld(value: Any) -> Any:
+    """The shape of a value, without its text or its long numbers."""
+    if isinstance(value, Message):
+        calls = [{**call, "args": _withheld(call.get("args"))} for call in value.tool_calls]
+        return replace(value, content=value.content and HELD, tool_calls=calls, extra={})
+    if isinstance(value, dict):
+        return {key: _withheld(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return type(value)(map(_withheld, value))
+    if isinstance(value, Instance):
+        return Instance(value.type, _withheld(value.fields))
+    is_small = isinstance(value, int | float) and abs(value) < 1000
+    return value if not value or is_small or isinstance(value, Cut) else HELD

@@ -1,0 +1,163 @@
+"""The values that a thread and its replays must not show, each with a stable mask."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tracer.analysis.privacy import walk
+from tracer.analysis.privacy.detectors.scanner import Scanner
+from tracer.analysis.privacy.redactions import Redactions
+from tracer.analysis.privacy.secrets import Finder, Hit, Secret
+from tracer.analysis.privacy.spelling import canonical, folded
+from tracer.recording.runs import Recording
+from tracer.recording.values import MISSING, Digest, Instance, Message, leaves
+
+__all__ = ["Masks", "Secret"]
+
+_STRUCTURE = frozenset({"name", "args", "id", "type", "text", "value", "content", "role"})
+"""Dictionary keys that readers rely on. They stay even if someone redacts such a word."""
+_MASK = re.compile("‹[^‹›]{1,80}›")
+
+
+class Masks:
+    """Masks what it has learned, and whatever the detectors find even if it has not.
+
+    `secrets` is all there is to store. An instance also remembers what it has read, so keep it
+    between the runs of a thread. Only one caller at a time may `learn`.
+    """
+
+    def __init__(
+        self, secrets: Iterable[Secret] = (), patterns: Mapping[str, str] | None = None
+    ) -> None:
+        self.secrets: list[Secret] = []
+        self.scanner = Scanner(patterns)
+        self.redactions = Redactions(self.scanner)
+        self._known: dict[str, Secret] = {}
+        self._masks: set[str] = set()
+        self._counts: Counter[str] = Counter()
+        self._read: set[Digest] = set()
+        self._finder: Finder | None = None
+        self._hits: dict[str, list[Hit]] = {}
+        for secret in secrets:
+            self._keep(secret)
+
+    def learn(self, run: Recording) -> list[Secret]:
+        """Add what the detectors find in a run and what its hooks redacted. Return what is new."""
+        count = len(self.secrets)
+        for digest in dict.fromkeys(walk.run_snapshots(run)):
+            if snapshot := run.contents.snapshot(digest):
+                for field in snapshot.digests.values():
+                    if field not in self._read:
+                        self._read_field(run, field)
+        for redaction in self.redactions.of(run):
+            self.add(redaction.value, redaction.type)
+        return self.secrets[count:]
+
+    def add(self, value: str, kind: str) -> Secret:
+        """The secret for a value, which gets the next number of its type if it is new."""
+        return self._get(value, kind) or self._keep(Secret(value, kind, self._counts[kind] + 1))
+
+    def hits(self, text: str) -> list[Hit]:
+        """Every secret in a text, by position. One may lie inside another."""
+        remembered = self._hits
+        if text not in remembered:
+            remembered[text] = self._find(text)
+        return remembered[text]
+
+    def text(self, text: str) -> str:
+        parts, reached = [], 0
+        for start, end, secret in self.hits(text):
+            if end > reached:
+                parts += (text[reached:start], secret.mask)
+                reached = end
+        return "".join(parts) + text[reached:]
+
+    def value(self, value: Any) -> Any:
+        """A copy of a recorded value with every text in it masked."""
+        if isinstance(value, dict):
+            return self._dictionary(value)
+        if type(value) in (list, tuple, set, frozenset):
+            return type(value)(map(self.value, value))
+        if isinstance(value, Message):
+            m = value
+            parts = map(self.value, (m.id, m.name, m.tool_calls, m.tool_call_id))
+            id_, name, calls, call_id = parts
+            content, extra = self._content(m), self.value(m.extra)
+            return Message(m.role, content, id_, name, calls, call_id, m.status, extra, m.digest)
+        if isinstance(value, Instance):
+            return Instance(value.type, self.value(value.fields))
+        if isinstance(value, tuple):
+            return type(value)(map(self.value, value))
+        text = walk.as_text(value)
+        if not text or not self.hits(text):
+            return value
+        masked = self.text(text)
+        return masked.encode(errors="surrogateescape") if type(value) is bytes else masked
+
+    def _dictionary(self, fields: dict[Any, Any]) -> dict[Any, Any]:
+        masked = {}
+        for key, item in fields.items():
+            sentence = walk.labelled(key, item)
+            if sentence and self.hits(sentence):
+                item = self.text(sentence).partition(": ")[2]
+            masked[key if key in _STRUCTURE else self.value(key)] = self.value(item)
+        return masked
+
+    def _content(self, message: Message) -> Any:
+        """Pages join a message's text blocks, so a value split between two is masked as well."""
+        content = self.value(message.content)
+        if isinstance(content, list) and len(content) > 1:
+            joined = Message(message.role, content).text
+            if self.hits(joined):
+                others = [block for block in content if not Message("", [block]).text]
+                return [{"type": "text", "text": self.text(joined)}, *others]
+        return content
+
+    def _read_field(self, run: Recording, field: Digest) -> None:
+        complete = True
+        for piece in walk.pieces(run.contents, field):
+            if piece in self._read:
+                continue
+            value = run.contents.value(piece)
+            for text in walk.texts(value):
+                for start, end, kind in self.scanner.scan(text):
+                    self.add(text[start:end], kind)
+            if any(leaf is MISSING for leaf in leaves(value)):
+                complete = False  # The rest may come with a later batch.
+            else:
+                self._read.add(piece)
+        if complete:
+            self._read.add(field)
+
+    def _get(self, value: str, kind: str) -> Secret | None:
+        return self._known.get(canonical(value, kind)) or self._known.get(folded(value))
+
+    def _keep(self, secret: Secret) -> Secret:
+        self.secrets.append(secret)
+        self._known[secret.key] = self._known[folded(secret.value)] = secret
+        self._masks.add(secret.mask)
+        self._counts[secret.type] = max(self._counts[secret.type], secret.number)
+        self._finder, self._hits = None, {}
+        return secret
+
+    def _find(self, text: str) -> list[Hit]:
+        hits = set()
+        for start, end, kind in self.scanner.scan(text):
+            value = text[start:end]
+            hits.add(Hit(start, end, self._get(value, kind) or Secret(value, kind, 0)))
+        if self.secrets:
+            finder = self._finder = self._finder or Finder(self.secrets)
+            # "al@corp.example" is not in "val@corp.example": that is another address.
+            others = {
+                (place, hit.secret.type) for hit in hits for place in (hit.start, -hit.end - 1)
+            }
+            for hit in finder.find(text):
+                kind = hit.secret.type
+                if others.isdisjoint(((hit.start, kind), (-hit.end - 1, kind))):
+                    hits.add(hit)
+        if hits and "‹" in text:  # Masking twice changes nothing.
+            masks = (each for each in _MASK.finditer(text) if each[0] in self._masks)
+            inside = {place for mask in masks for place in range(*mask.span())}
+            hits = {hit for hit in hits if not {hit.start, hit.end - 1} <= inside}
+        return sorted(hits, key=lambda hit: (hit.start, -hit.end))

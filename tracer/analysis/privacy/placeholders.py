@@ -1,0 +1,57 @@
+"""What redactors leave in a value's place: `[REDACTED_EMAIL]`, `<PERSON>`, `****`, a hash."""
+
+import re
+from typing import Literal, NamedTuple
+
+from tracer.analysis.privacy.detectors.match import CJK
+
+Strategy = Literal["redact", "mask", "hash", "block"]
+
+_INSIDE = rf"[A-Za-z{CJK}*#][\w :*#-]{{0,60}}+"
+PATTERN = re.compile(
+    rf"\[\[{_INSIDE}\]\]|\[{_INSIDE}\]|<<{_INSIDE}>>|<{_INSIDE}>|\{{\{{ ?{_INSIDE}\}}\}}"
+    rf"|\{{{_INSIDE}\}}|【{_INSIDE}】|[*█•●■×＊]++|#{{3,}}+|X{{3,}}+|x{{3,}}+|某++"
+    r"|\((?i:redacted|hidden|removed|masked)\)"
+    r"|(?<![A-Za-z0-9_])(?:[A-Z_]{0,30}(?:REDACTED|MASKED)[A-Z_0-9]{0,30}|[A-Z][A-Z_]{2,30}_\d{1,4}"
+    r"|(?:[a-z]\w{0,15}[_:-])?(?=[0-9]{0,63}[a-f])[0-9a-f]{8,64})(?![A-Za-z0-9_])"
+)
+_HASH = re.compile(r"(?<![a-z0-9])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,64}\W*\Z|(?i:hash)")
+_STARS = re.compile(r"\W?[*█•●■×＊#Xx某]+\W?")
+_SAYS_SO = re.compile(r"(?i)redact|mask|censor|hidden|scrub|anonym|pii|sensitive|隐藏|脱敏|屏蔽")
+_SAYS_OTHERWISE = re.compile(
+    r"(?i)truncat|clear|omit|summar|trim|snip|more|blocked|error|empty|continu|skip|image"
+    r"|attach|cached|offload|截断|省略"
+)
+"""These mark text that was cut for its size or replaced by a notice, not for what it holds."""
+_NOT_A_TYPE = {"redacted", "masked", "hash", "hashed", "removed", "hidden", "censored", "pii"}
+
+
+class Placeholder(NamedTuple):
+    start: int
+    end: int
+    strategy: Strategy
+    label: str
+    """The type that it names, if any."""
+    certain: bool
+    """It could be nothing but a redaction. Square brackets and hex digits have other uses."""
+
+
+def placeholders(text: str) -> list[Placeholder]:
+    found = []
+    for match in PATTERN.finditer(text):
+        mark = match[0]
+        certain = bool(_SAYS_SO.search(mark))
+        if _STARS.fullmatch(mark):
+            found.append(Placeholder(*match.span(), "mask", "", len(mark) > 2))
+        elif _HASH.search(mark):
+            label = _label(mark.partition("_hash")[0]) if "_hash" in mark else ""
+            found.append(Placeholder(*match.span(), "hash", label, "hash" in mark.lower()))
+        elif certain or not _SAYS_OTHERWISE.search(mark):
+            strategy: Strategy = "mask" if "mask" in mark.lower() else "redact"
+            found.append(Placeholder(*match.span(), strategy, _label(mark), certain))
+    return found
+
+
+def _label(mark: str) -> str:
+    words = re.findall("[a-z]+", mark.lower())
+    return "_".join(word for word in words if word not in _NOT_A_TYPE)[:40]

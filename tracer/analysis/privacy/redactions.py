@@ -1,0 +1,175 @@
+"""What the hooks of a run redacted, read from what they changed and not from what they are."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracer.analysis.privacy import walk
+from tracer.analysis.privacy.detectors.scanner import Scanner
+from tracer.analysis.privacy.edits import Edit, Removal
+from tracer.analysis.privacy.pairs import (
+    Pair,
+    field_name,
+    message_pairs,
+    snapshot_pairs,
+    value_pairs,
+)
+from tracer.analysis.privacy.placeholders import Strategy
+from tracer.recording.contents import Snapshot
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+from tracer.recording.values import Digest, Instance
+
+_REDACTOR = re.compile(r"(?i)redact|anonym|pseudonym|de.?identif")
+_REFUSAL = re.compile(r"(?i)pii|block|detected|sensitive|personal|not allowed|forbidden")
+
+
+class Redaction(NamedTuple):
+    value: str
+    type: str
+    strategy: Strategy
+    span: Span | None
+    """The hook. None where a TracePolicy hides it, and the change only shows further on."""
+    pair: Pair
+
+
+def hides(span: Span) -> bool:
+    """Whether a policy keeps some of a span's input or output from the recording."""
+    return bool(span.start.hidden or (span.end and span.end.hidden))
+
+
+def changed_unseen(span: Span) -> bool:
+    """Whether a hook changed or refused something behind a policy."""
+    if span.is_call or not hides(span):
+        return False
+    if any(attempt.start.changed for attempt in span.attempts):
+        return True
+    wrote = span.is_node and span.step is not None and "messages" in span.step.changed
+    return wrote or bool(span.end and (span.end.changed or span.end.mutated or span.end.error))
+
+
+class Redactions:
+    """Remembers each edit, since a wrap hook makes the same one for every model call."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self._edits: dict[tuple[str, str, bool, bool], list[Removal]] = {}
+
+    def of(self, run: Recording) -> list[Redaction]:
+        """Works on a live run too: a wrap hook's request counts from when it is passed on."""
+        found = []
+        for span in run.spans:
+            if not span.is_call:
+                for pair in _hook_pairs(span):
+                    found += self._in(pair, span)
+                found += self._blocked(span)
+        if any(map(hides, run.spans)):
+            explained = {each.value for each in found}
+            for pair in _pairs_across_hidden_hooks(run):
+                found += (each for each in self._in(pair, None) if each.value not in explained)
+        return found
+
+    def _in(self, pair: Pair, span: Span | None) -> Iterator[Redaction]:
+        # A reply in which a pseudonym turns back into a name is no redaction of the pseudonym.
+        is_redactor = bool(span and _REDACTOR.search(span.name)) and pair.field != "reply"
+        key = (pair.before, pair.after, pair.is_copy, is_redactor)
+        if key not in self._edits:
+            edit = Edit(pair.before, pair.after, self._scanner)
+            self._edits[key] = edit.removals(is_copy=pair.is_copy, is_redactor=is_redactor)
+        for start, end, kind, strategy in self._edits[key]:
+            value = pair.before[start:end]
+            yield Redaction(value, _type_name(kind, value, span), strategy, span, pair)
+
+    def _blocked(self, span: Span) -> Iterator[Redaction]:
+        """The values that a hook's own error names as the reason for it."""
+        error = span.end.error if span.end else None
+        detail = span.contents.snapshot(error.detail) if error else None
+        if error is None or detail is None or not raised_here(span):
+            return
+        attributes = detail.get("attributes")
+        matches = attributes.get("matches") if isinstance(attributes, dict) else None
+        named = {}
+        for match in matches if isinstance(matches, list) else ():
+            match = match.fields if isinstance(match, Instance) else match
+            if isinstance(match, dict) and isinstance(match.get("value"), str):
+                named[match["value"]] = str(match.get("type", ""))
+        message = str(detail.get("message", ""))
+        if not named and _REFUSAL.search(f"{span.name} {error.type} {message}"):
+            named = {message[start:end]: kind for start, end, kind in self._scanner.scan(message)}
+        for value, kind in named.items():
+            if value.strip():
+                known = self._scanner.scan(value)
+                whole = known and known[0][:2] == (0, len(value))
+                kind = _type_name(known[0].type if whole else kind, value, span)
+                yield Redaction(value, kind, "block", span, _source(span, value))
+
+
+def raised_here(span: Span) -> bool:
+    """Whether a span's error is its own, and not one that passed through it."""
+    error = span.end.error if span.end else None
+    inner = [each.end.error for each in span.attempts if each.end and each.end.error]
+    inner += [each.end.error for each in span.children if each.end and each.end.error]
+    return error is not None and all(each.type != error.type for each in inner)
+
+
+def _type_name(kind: str, value: str, span: Span | None) -> str:
+    """Types are stored in the clear, so one that repeats a part of its value is not used."""
+    if not kind and span and (rule := re.search(r"\[(\w+)\]$", span.name)):
+        kind = rule[1]
+    words = set(re.findall("[a-z]{3,}", value.lower()))
+    is_safe = re.fullmatch(r"\w{1,40}", kind) and not (words and words <= set(kind.split("_")))
+    return kind if is_safe else "value"
+
+
+def _source(span: Span, value: str) -> Pair:
+    """The text in which a hook found the value that it blocked."""
+    for snapshot in (*(attempt.response for attempt in span.attempts), span.input):
+        for message in reversed(snapshot.messages if snapshot else ()):
+            if value in message.text:
+                return Pair(field_name("", message), message.text, "", False)
+    return Pair("error", value, "", False)
+
+
+def _hook_pairs(span: Span) -> Iterator[Pair]:
+    given = None if span.start.hidden else span.input
+    result = None if span.end and span.end.hidden else span.output
+    yield from snapshot_pairs(given, span.input_after)
+    if span.is_node:
+        yield from snapshot_pairs(given, result)
+    for attempt in span.attempts:
+        yield from snapshot_pairs(given, attempt.request)
+    if span.attempts and span.end and span.end.changed:
+        yield from snapshot_pairs(span.attempts[-1].response, result)
+
+
+def _pairs_across_hidden_hooks(run: Recording) -> Iterator[Pair]:
+    """Compare each message with the versions of it that other spans show.
+
+    A redactor is the likeliest hook to hide its payloads, and what it redacts must be masked in
+    the spans around it all the same.
+    """
+    seen: dict[Digest, None] = {}
+
+    def meet(snapshot: Snapshot | None, *, by_hook: bool) -> Iterator[Pair]:
+        digests = walk.message_digests(snapshot)
+        if by_hook and not seen.keys() >= set(digests):
+            yield from message_pairs(run.contents, list(seen), digests)
+        seen.update(dict.fromkeys(digests))
+
+    yield from meet(run.state_before, by_hook=False)
+    yield from meet(run.input, by_hook=False)
+    for span in run.spans:
+        if span.kind == "tool" and (request := span.input):
+            for call in _tool_calls(run, list(seen)[-4:], request.get("id")):
+                yield from value_pairs(field_name("args"), call, request.get("args"), False)
+        yield from meet(span.input, by_hook=span.kind != "model" or span.caller is None)
+        if not span.is_wrap:
+            yield from meet(span.output, by_hook=not span.is_call)
+    yield from meet(run.state_after, by_hook=True)
+
+
+def _tool_calls(run: Recording, messages: list[Digest], call_id: object) -> Iterator[object]:
+    for message in map(run.contents.value, messages):
+        for call in getattr(message, "tool_calls", ()):
+            if call.get("id") == call_id:
+                yield call.get("args")

@@ -1,0 +1,95 @@
+"""The parts of a recording that can hold personal data: its snapshots, pieces and texts."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tracer.recording.contents import Contents, Snapshot
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+from tracer.recording.values import Digest, Instance, Message
+
+_PICTURE_BYTES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
+_PICTURE_TEXT = re.compile(
+    r"(?:data:[\w/+.-]+;base64,|iVBORw0KGgo|/9j/|R0lGOD|UklGR)[A-Za-z0-9+/=]{40,}+"
+)
+_LABEL = re.compile(
+    r"(?i)(?:phone|mobile|tel|ssn|key|secret|token|passw\w+|电话|手机|密码)(?:_?number|号)?$"
+)
+
+
+def span_snapshots(span: Span) -> Iterator[Digest | None]:
+    yield span.start.input
+    for attempt in span.attempts:
+        yield attempt.start.request
+        if attempt.end:
+            yield attempt.end.response
+            yield attempt.end.error.detail if attempt.end.error else None
+    if end := span.end:
+        yield from (end.input_after, end.output, end.interrupts)
+        yield end.error.detail if end.error else None
+
+
+def run_snapshots(run: Recording) -> Iterator[Digest | None]:
+    """The digest of every snapshot that a run refers to, roughly in the order they were taken."""
+    if run.start:
+        yield from (run.start.state, run.start.input, run.start.setting)
+    for span in run.spans:
+        yield from span_snapshots(span)
+    for step in run.steps:
+        yield from (step.before, step.after)
+    if run.end:
+        yield from (run.end.state, run.end.interrupts)
+        yield run.end.error.detail if run.end.error else None
+
+
+def pieces(contents: Contents, field: Digest) -> list[Digest]:
+    """A field's messages, without reading them, or else the field itself."""
+    messages = contents.message_digests(field)
+    return [field] if messages is None else messages
+
+
+def message_digests(snapshot: Snapshot | None, field: str = "messages") -> list[Digest]:
+    if snapshot is None or field not in snapshot:
+        return []
+    return snapshot.contents.message_digests(snapshot.digests[field]) or []
+
+
+def as_text(scalar: Any) -> str:
+    """The text to search in a scalar. Pictures have none, and a card may come as a number."""
+    if type(scalar) is str:
+        return "" if len(scalar) > 48 and _PICTURE_TEXT.fullmatch(scalar) else scalar
+    if type(scalar) is bytes:
+        return "" if scalar.startswith(_PICTURE_BYTES) else scalar.decode(errors="surrogateescape")
+    if type(scalar) is int and 1000 <= scalar < 10**30:
+        return str(scalar)
+    return ""
+
+
+def labelled(key: Any, value: Any) -> str:
+    """A field as a sentence, where its name says what the value is: `{"password": ...}`."""
+    if type(key) is str and len(key) < 64 and _LABEL.search(key) and (text := as_text(value)):
+        return f"{key}: {text}"
+    return ""
+
+
+def texts(value: Any) -> Iterator[str]:
+    """Every text in a recorded value, dictionary keys included, in reading order."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from texts(key)
+            if sentence := labelled(key, item):
+                yield sentence
+            yield from texts(item)
+    elif isinstance(value, list | tuple | set | frozenset):
+        for item in value:
+            yield from texts(item)
+    elif isinstance(value, Message):
+        m = value
+        for part in (m.content, m.tool_calls, m.name, m.id, m.tool_call_id, m.extra):
+            if part:
+                yield from texts(part)
+    elif isinstance(value, Instance):
+        yield from texts(value.fields)
+    elif text := as_text(value):
+        yield text
