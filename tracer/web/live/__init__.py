@@ -1,0 +1,1 @@
+"""Tells open pages that something changed. A page then reads the change itself."""
