@@ -1,0 +1,1 @@
+"""Pure functions of recordings. They work alike on raw and on masked ones."""

@@ -1,0 +1,54 @@
+"""For each part of a request, the middleware that last changed it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tracer.analysis.change import Change
+from tracer.analysis.changes import changes_of
+from tracer.analysis.history import History
+from tracer.analysis.lineage import Entry, Lineage, Touch
+from tracer.analysis.nesting import in_loop, layers
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    messages: list[Entry]
+    """Parallel to the messages of the span's input; `.last` names who last changed each."""
+    removed: list[Entry]
+    """Messages of the thread that a middleware kept from this span."""
+    fields: dict[str, Touch]
+    """Who last changed `model`, `system`, `tools`, `settings`, `args` and so on, if anyone did."""
+
+
+def blame(runs: Sequence[Recording], span: Span) -> Blame:
+    """`runs` is the thread up to and including the run that `span` is in."""
+    lineage, index = Lineage(), len(runs) - 1
+    if span.start.scope == 0:
+        for earlier in range(index):
+            lineage.follow(runs[earlier], earlier)
+    lineage.follow(runs[index], index, span.start.scope, until=span.start.step)
+
+    fields: dict[str, Touch] = {}
+    for hook, attempt in layers(span):
+        if hook.start.hidden is None:
+            lineage.see(hook.input)
+        if attempt:
+            passed = [c for c in changes_of(hook) if c.direction == "in" and c.attempt == attempt]
+        else:  # The hook made this call itself, so whatever is new in it is the hook's.
+            made = {"model", "system", "tools", "messages"} & set(span.input or ())
+            passed, fields = [Change("in", name, "hidden") for name in made], {}
+        lineage.credit(hook, passed)
+        for change in passed:
+            if change.field != "messages":
+                shown = None if change.op == "hidden" else change
+                op = "edited" if shown is None else change.op
+                fields[change.field] = Touch(hook.name, hook.kind, index, hook.id, op, shown)
+    lineage.see(span.input)
+
+    messages = lineage.current if History.of(span.input) else []
+    removed = (
+        [entry for entry in lineage.entries if entry.removed] if in_loop(span) and messages else []
+    )
+    return Blame(messages, removed, fields)

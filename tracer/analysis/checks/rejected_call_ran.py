@@ -1,0 +1,52 @@
+"""A tool call that a person rejected was executed."""
+
+from collections.abc import Iterator, Sequence
+
+from tracer.analysis.changes import changes_of
+from tracer.analysis.checks.contract import Fault, hook_of
+from tracer.analysis.checks.executions import decided, wrappers
+from tracer.analysis.decisions import Approval
+from tracer.analysis.nesting import in_loop
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+
+
+def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
+    reported = set()
+    for decision, call in decided(run, earlier):
+        approval = decision.approval
+        if decision.verdict != "reject" or approval.call_id in reported:
+            continue
+        reported.add(approval.call_id)
+        culprit, how = _cause(run, approval, call)
+        who = hook_of(culprit) if culprit else approval.asker
+        yield Fault(
+            [culprit.name if culprit else approval.asker],
+            f"A person rejected the call to {approval.tool}, but it ran: {who} {how}.",
+            "Answer a rejected call with a ToolMessage, leave that message in place, "
+            "and do not pass the call on.",
+            [call, culprit] if culprit else [call],
+        )
+
+
+def _cause(run: Recording, approval: Approval, call: Span) -> tuple[Span | None, str]:
+    if call.caller and not in_loop(call):
+        return call.caller, "ran the tool itself"
+    before = [s for s in run.spans[: run.spans.index(call)] if s.start.scope == call.start.scope]
+    for span in reversed(before):
+        if span.is_node and any(
+            _drops_answer(change.before, approval) for change in changes_of(span)
+        ):
+            return span, "removed the rejection from the history"
+    for span in reversed(before):
+        if span.jump_taken == "tools":
+            return span, "jumped to the tools"
+    for span in wrappers(call):
+        if len(span.attempts) > 1:
+            return span, "tried the call again"
+    askers = (s for s in (*wrappers(call), *before) if s.name == approval.asker)
+    return next(askers, None), "let it through after the rejection"
+
+
+def _drops_answer(before: object, approval: Approval) -> bool:
+    return getattr(before, "tool_call_id", None) == approval.call_id

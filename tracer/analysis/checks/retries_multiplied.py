@@ -1,0 +1,58 @@
+"""Retrying wrappers inside one another multiply their attempts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tracer.analysis import wording
+from tracer.analysis.checks.contract import Fault, grouped
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+
+
+def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
+    inner: set[Span] = set()
+    nests: dict[Span, dict[str, int]] = {}
+    for span in run.spans:
+        if len(span.attempts) < 2 or span in inner or _tries(span) < 2:
+            continue
+        retrying = [each for each in _wrapped(span) if _tries(each) > 1]
+        layers = {
+            name: max(map(_tries, spans))
+            for name, spans in grouped(retrying, lambda each: each.name).items()
+            if len(spans) > 1 or _gave_up_and_was_retried(spans[0], span)
+        }
+        if layers:
+            nests[span] = {span.name: _tries(span), **layers}
+            inner.update(retrying)
+    for names, spans in grouped(nests, lambda span: tuple(nests[span])).items():
+        worst = max(spans, key=_calls)
+        kind = "model" if worst.kind == "wrap_model_call" else "tool"
+        product = " × ".join(map(str, nests[worst].values()))
+        yield Fault(
+            names,
+            f"{wording.listed(names)} each retry, one inside the other: {product} attempts "
+            f"made {wording.count(_calls(worst), f'{kind} call')} for one request.",
+            "Keep one retrying wrapper, or have each retry different errors.",
+            [worst, *spans],
+        )
+
+
+def _tries(span: Span) -> int:
+    """The most attempts on one model. Falling back to another model is not a retry."""
+    return max(Counter(each.start.model for each in span.attempts).values(), default=0)
+
+
+def _wrapped(span: Span) -> Iterator[Span]:
+    """The wrap hooks and calls that the span's handler led to."""
+    for child in span.children:
+        if child.start.attempt:
+            yield child
+            yield from _wrapped(child)
+
+
+def _calls(span: Span) -> int:
+    return sum(each.is_call for each in _wrapped(span))
+
+
+def _gave_up_and_was_retried(inner: Span, outer: Span) -> bool:
+    return inner.status == "error" and inner.start.at < outer.attempts[-1].start.at

@@ -1,0 +1,44 @@
+"""A hook's own time, without the calls inside it, is a large share of the run."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from tracer.analysis import wording
+from tracer.analysis.checks.contract import Fault, grouped, hook_of
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+
+_SLOW_US = 100_000
+_SHARE = 0.2
+
+
+def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
+    if run.end is None or run.end.at <= _SLOW_US:
+        return
+    slow = (span for span in run.spans if not span.is_call and _own(span) > _SLOW_US)
+    for hook, spans in grouped(slow, hook_of).items():
+        own = sum(map(_own, spans))
+        if own < _SHARE * run.end.at:
+            continue
+        spent = f"{wording.duration(own)} in {wording.count(len(spans), 'call')}"
+        share = f"{min(1, own / run.end.at):.0%} of the run"
+        if 2 * sum(map(_back_off, spans)) > own:
+            message = f"{hook} spent {spent} on retry back-off: {share}."
+            fix = "The wait is deliberate. Fix what fails, or shorten the delay between attempts."
+        else:
+            message = f"{hook} took {spent}, not counting model and tool calls inside it: {share}."
+            fix = "Cache the hook's work, run it less often, or move it off the request's path."
+        yield Fault([spans[0].name], message, fix, sorted(spans, key=_own, reverse=True))
+
+
+def _own(span: Span) -> int:
+    return span.self_us or 0
+
+
+def _back_off(span: Span) -> int:
+    """The time between each failed attempt and the next."""
+    return sum(
+        following.start.at - attempt.end.at
+        for attempt, following in pairwise(span.attempts)
+        if attempt.end and attempt.end.status == "error"
+    )

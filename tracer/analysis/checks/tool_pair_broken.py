@@ -1,0 +1,109 @@
+"""A hook separated a tool call from its result, which providers answer with a 400."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from tracer.analysis import wording
+from tracer.analysis.changes import changes_of
+from tracer.analysis.checks.contract import Fault, hook_of
+from tracer.analysis.history import History
+from tracer.analysis.nesting import is_agents_model_call
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+
+_RUNS_BACK = 20
+"""How far a refused request is traced back, to a cut that was made in an earlier run."""
+
+
+def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
+    cuts: dict[str, list[Span]] = {}
+    suspects: list[Span] = []
+    for span in run.spans:
+        if _reshapes(span):
+            suspects.append(span)
+        elif is_agents_model_call(span) and (suspects or span.status == "error"):
+            near = [each for each in suspects if each.start.scope == span.start.scope]
+            broken = _broken(History.of(span.input))
+            if cutter := _cutter(near, broken):
+                cuts.setdefault(hook_of(cutter), [cutter]).append(span)
+            elif broken and span.status == "error" and not cuts:
+                yield from _from_earlier_run(span, broken, earlier)
+                return
+            suspects = [s for s in suspects if s not in near or _may_try_again(s, span)]
+    lasting = [s for s in suspects if s.is_node and s.start.scope == 0 and _shortens(s)]
+    if lasting and (cutter := _cutter(lasting, _broken(History.of(run.state_after), False))):
+        cuts.setdefault(hook_of(cutter), [cutter])
+    for cutter, *calls in cuts.values():
+        sent = f"{wording.count(len(calls), 'model call')} got" if calls else "the next run gets"
+        yield _fault(cutter, f", and {sent} a history that providers refuse", [cutter, *calls])
+
+
+def _fault(cutter: Span, consequence: str, evidence: list[Span]) -> Fault:
+    return Fault(
+        [cutter.name],
+        f"{hook_of(cutter)} separated a tool call from its result{consequence}.",
+        "Keep an AI message's tool calls and their results together: cut at a user message, "
+        'as trim_messages(..., start_on="human") does.',
+        evidence,
+    )
+
+
+def _from_earlier_run(
+    call: Span, broken: set[str], earlier: Sequence[Recording]
+) -> Iterator[Fault]:
+    for run in islice(reversed(earlier), _RUNS_BACK):
+        if cutter := _cutter([s for s in run.spans if s.is_node and _reshapes(s)], broken):
+            yield _fault(cutter, " in an earlier run, and this model call failed on it", [call])
+            return
+
+
+def _may_try_again(hook: Span, call: Span) -> bool:
+    return hook.is_wrap and hook.attempts[-1].start.at > call.start.at
+
+
+def _shortens(span: Span) -> bool:
+    return any(change.op in ("removed", "hidden") for change in changes_of(span))
+
+
+def _reshapes(span: Span) -> bool:
+    """Whether a hook did more to the history than reword it."""
+    if span.is_node:
+        touched = span.step is not None and "messages" in span.step.changed
+    else:
+        touched = any("messages" in attempt.start.changed for attempt in span.attempts)
+    return touched and any(
+        change.op != "edited" or change.before.tool_calls != change.after.tool_calls
+        for change in changes_of(span)
+        if change.field == "messages" and change.direction != "out"
+    )
+
+
+def _cutter(suspects: list[Span], broken: set[str]) -> Span | None:
+    """The last of these hooks that got one of the pairs whole and passed it on broken."""
+    for span in reversed(suspects if broken else ()):
+        passed = [each.request for each in span.attempts] if span.is_wrap else [span.state_after]
+        if span.start.hidden or None in passed:
+            counts = [each.start.messages for each in span.attempts]
+            if min(counts or [span.step.messages[1] if span.step else 0]) < span.start.messages:
+                return span
+            continue
+        due = span.kind != "after_model"  # There, the newest calls have yet to run.
+        whole = broken - _broken(History.of(span.input), due)
+        if any(whole & _broken(History.of(each), due) for each in passed):
+            return span
+    return None
+
+
+def _broken(history: History, due: bool = True) -> set[str]:
+    """The ids of results that follow no call, and of calls that their results do not follow."""
+    broken: set[str] = set()
+    waiting: set[str] = set()
+    for message in history:
+        if message.role != "tool":
+            broken |= waiting
+            waiting = {str(call.get("id")) for call in message.tool_calls}
+        elif message.tool_call_id in waiting:
+            waiting.remove(message.tool_call_id)
+        else:
+            broken.add(str(message.tool_call_id))
+    return broken | waiting if due else broken

@@ -1,0 +1,153 @@
+"""Follows each message through a thread, noting every hook that touches it."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tracer.analysis import wording
+from tracer.analysis.change import Change, Op
+from tracer.analysis.changes import changes_of
+from tracer.analysis.history import History, edits, gist
+from tracer.analysis.nesting import in_loop
+from tracer.recording.contents import Snapshot
+from tracer.recording.events import Kind
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+from tracer.recording.values import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Touch:
+    """A middleware's signature on a change."""
+
+    middleware: str
+    hook: Kind
+    run: int
+    """The index of the run among those given, from 0."""
+    span: int
+    op: Op
+    change: Change | None = None
+    """None where a policy hides what the hook did."""
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """One message of a conversation, as it last read."""
+
+    message: Message
+    run: int
+    """The index of the run that it first appeared in, from 0."""
+    touches: list[Touch] = field(default_factory=list)
+    """Oldest first; none for a message that stands as the user, model or tool wrote it."""
+
+    @property
+    def last(self) -> Touch | None:
+        return self.touches[-1] if self.touches else None
+
+    @property
+    def removed(self) -> Touch | None:
+        return self.last if self.last and self.last.op == "removed" else None
+
+
+class Lineage:
+    """Looks at one message list after another, and signs each difference with who made it."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        """Every message so far, removed ones in their old places."""
+        self.current: list[Entry] = []
+        """Parallel to the list that was last seen."""
+        self.run = 0
+        self._history = History([])
+        self._acted: list[tuple[Span, Change]] = []
+        self._calls: list[Span] = []
+
+    def follow(self, run: Recording, index: int, scope: int = 0, until: int | None = None) -> None:
+        """Go through an agent's steps in a run, or those before the step numbered `until`."""
+        self.run = index
+        if scope == 0:
+            self.see(run.state_before)
+        spans: dict[int, list[Span]] = {}
+        for span in run.spans:
+            if span.start.scope == scope and in_loop(span):
+                spans.setdefault(span.start.step, []).append(span)
+        for step in run.steps:
+            if step.scope != scope or "messages" not in step.changed:
+                continue
+            if until is not None and step.step >= until:
+                return
+            inside = spans.get(step.step, [])
+            self.see(run.contents.snapshot(step.before))
+            self._calls += [span for span in inside if span.is_call]
+            for span in inside:
+                lasting = (c for c in changes_of(span) if c.direction != "in" or c.in_place)
+                self.credit(span, lasting)
+            self.see(run.contents.snapshot(step.after))
+        if scope == 0 and until is None:
+            self.see(run.state_after)
+
+    def credit(self, span: Span, changes: Iterable[Change]) -> None:
+        """Name changes that the next list may show."""
+        self._acted += [(span, change) for change in changes if change.field == "messages"]
+
+    def see(self, snapshot: Snapshot | None) -> None:
+        """Move on to a snapshot's messages. Where a policy hid one, the next shows its effect."""
+        history = History.of(snapshot)
+        if snapshot is None or not (history or self._acted):
+            return
+        if history.digests != self._history.digests:
+            self._apply(history)
+        self._history, self._acted, self._calls = history, [], []
+
+    def _apply(self, history: History) -> None:
+        signer = _Signer(self._acted, self._calls, self.run)
+        found = edits(self._history, history, guess=bool(self._acted))
+        left = {old for op, old, _ in found if op in ("removed", "moved")}
+        placed: list[tuple[int, Entry]] = []
+        for op, old, new in found:
+            entry = Entry(history[new or 0], self.run) if old is None else self.current[old]
+            if new is not None:
+                entry.message = history[new]
+                if op == "moved":
+                    self.entries.remove(entry)
+                if op != "edited":
+                    placed.append((new, entry))
+            entry.touches += signer.sign(entry.message, op)
+        if left:
+            self.current = [entry for old, entry in enumerate(self.current) if old not in left]
+        for new, entry in placed:
+            follower = self.current[new] if new < len(self.current) else None
+            self.current.insert(new, entry)
+            place = self.entries.index(follower) if follower else len(self.entries)
+            self.entries.insert(place, entry)
+
+
+class _Signer:
+    """Finds, among the changes since the last visible list, those that led to a message."""
+
+    def __init__(self, acted: Sequence[tuple[Span, Change]], calls: list[Span], run: int) -> None:
+        self._run = run
+        self._calls = calls
+        self._hidden = [span for span, change in acted if change.op == "hidden"]
+        self._by_result: dict[Hashable, list[tuple[Span, Change]]] = {}
+        # The last to act comes first: a later step, or the outer hook of the same step.
+        for span, change in sorted(acted, key=lambda each: -each[0].start.step):
+            if change.is_message:
+                key = change.op == "removed", gist(change.after or change.before)
+                self._by_result.setdefault(key, []).append((span, change))
+
+    def sign(self, message: Message, op: Op) -> list[Touch]:
+        touches: list[Touch] = []
+        origin: Message | None = message
+        removed = op == "removed"
+        while origin and (waiting := self._by_result.get((removed, gist(origin)))):
+            span, change = waiting.pop(0)
+            touches.append(Touch(span.name, span.kind, self._run, span.id, change.op, change))
+            origin = None if removed else change.before
+        if self._hidden and not touches and (op != "added" or gist(message) not in self._answers()):
+            span = self._hidden[-1]
+            names = wording.listed((each.name for each in self._hidden), "or")
+            touches.append(Touch(names, span.kind, self._run, span.id, op))
+        return touches[::-1]
+
+    def _answers(self) -> Iterator[Hashable]:
+        return (gist(message) for call in self._calls for message in History.of(call.output))
