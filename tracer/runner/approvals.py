@@ -1,0 +1,93 @@
+"""Turns a person's decision into the value that a paused run is resumed with."""
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from tracer.errors import InvalidError
+from tracer.recording.contents import Snapshot
+from tracer.runner import checking
+from tracer.runner.catalog import listed
+
+Pause = dict[str, Any]
+"""One interrupt: its id, its value and perhaps a response_schema."""
+
+
+def pauses(interrupts: Snapshot | None) -> list[Pause]:
+    items = interrupts.get("items") if interrupts else None
+    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+
+
+def resume_value(waiting: Sequence[Pause], decision: Any) -> Any:
+    """A decision is a word or one decision for all calls, a list of one a call, or a raw value."""
+    ids = [pause.get("id") for pause in waiting]
+    if isinstance(decision, dict) and decision and all(key in ids for key in decision):
+        by_id = dict(zip(ids, waiting, strict=True))
+        return {id_: _answer(by_id[id_], each) for id_, each in decision.items()}
+    if len(waiting) == 1:
+        return _answer(waiting[0], decision)
+    each_one = _one_each(decision, len(waiting))
+    return {id_: _answer(*pair) for id_, *pair in zip(ids, waiting, each_one, strict=True)}
+
+
+def question(pause: Pause) -> Any:
+    """What a decision was about: for an approval, the calls without the wording around them."""
+    value = pause.get("value")
+    calls = _calls(value)
+    return [(call.get("name"), call.get("args")) for call in calls] if calls else value
+
+
+def _calls(value: Any) -> list[dict[str, Any]]:
+    if not isinstance(value, dict):
+        return []
+    calls = [value] if value.get("type") == "tool_approval" else value.get("action_requests")
+    return [each for each in calls if isinstance(each, dict)] if isinstance(calls, list) else []
+
+
+def _answer(pause: Pause, decision: Any) -> Any:
+    value: Any = pause.get("value")
+    if calls := _calls(value):
+        allowed = {
+            each["action_name"]: each["allowed_decisions"]
+            for each in value.get("review_configs", ())
+        }
+        pairs = zip(calls, _one_each(decision, len(calls)), strict=True)
+        decisions = [_verdict(call, each, allowed.get(call.get("name"))) for call, each in pairs]
+        decision = {"decisions": decisions} if "action_requests" in value else decisions[0]
+    schema = pause.get("response_schema")
+    if isinstance(schema, dict) and (problems := checking.problems(schema, decision)):
+        _refuse("The decision does not fit what the run asked. " + " ".join(problems.values()))
+    return decision
+
+
+def _one_each(decision: Any, count: int) -> list[Any]:
+    if isinstance(decision, dict) and "decisions" in decision:
+        decision = decision["decisions"]
+    if isinstance(decision, dict) and decision.get("type") == "edit" and count > 1:
+        _refuse(f"{count} calls are waiting. To edit one, give a list with a decision for each.")
+    if not isinstance(decision, list):
+        return [decision] * count
+    if len(decision) != count:
+        _refuse(f"The run waits for {count} decision(s), and {len(decision)} were given.")
+    return decision
+
+
+def _verdict(call: dict[str, Any], decision: Any, allowed: Sequence[str] | None) -> dict[str, Any]:
+    if not isinstance(decision, dict):
+        decision = {"type": decision}
+    allowed = allowed or ("approve", "reject", "edit", "respond")
+    kind = str(decision.get("type")).strip().lower()
+    if kind not in allowed:
+        _refuse(f"A decision on {call.get('name')} is one of: {listed(allowed)}.")
+    decision = {**decision, "type": kind}
+    if kind == "edit":
+        action = decision.get("edited_action")
+        if not isinstance(action, dict) or not isinstance(action.get("args"), dict):
+            _refuse('An edit looks like {"type": "edit", "edited_action": {"args": {...}}}.')
+        decision["edited_action"] = {"name": call.get("name"), **action}
+    if not isinstance(decision.get("message", None if kind == "respond" else ""), str):
+        _refuse(f'The "message" of a decision to {kind} must be text.')
+    return decision
+
+
+def _refuse(message: str) -> NoReturn:
+    raise InvalidError(message, {"decision": message})

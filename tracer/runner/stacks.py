@@ -1,0 +1,215 @@
+"""Edits, checks and saves stacks. A stack that leaves here fits the workers' catalogue."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from django.db import IntegrityError, transaction
+from django.db.models import Max
+from msgspec.structs import replace
+
+from tracer import limits
+from tracer.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
+from tracer.runner import catalog, checking, launches, orders
+from tracer.runner.catalog import listed, spelled
+from tracer.runner.models import SavedStack
+from tracer.runner.orders import Entry as Entry
+from tracer.runner.orders import Stack as Stack
+from tracer.runner.python import as_python as as_python
+from tracer.store import threads
+from tracer.store.models import Thread
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Changes to a stack, applied in the order of these fields."""
+
+    stack: str = ""
+    """A saved stack to start from, as `NAME` or `NAME@VERSION`."""
+    without: Sequence[str] = ()
+    add: Sequence[str] = ()
+    """Each is `NAME` or `NAME={JSON arguments}`, and goes to the end."""
+    order: Sequence[str] = ()
+    """These take the places that they hold between them, in this order."""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Version:
+    stack: Stack
+    author: str
+    created: dt.datetime
+
+
+def own(agent: str) -> Stack:
+    """The stack as the agent's code now defines it."""
+    found = catalog.agent(agent)
+    return Stack(found.name, tuple(Entry(each.name) for each in found.code.stack))
+
+
+def current(thread: Thread) -> Stack:
+    """The stack of the thread's last run."""
+    last = threads.runs(thread)[-1:]
+    return (launches.stack(last[0]) if last else None) or own(thread.agent)
+
+
+def resolve(thread: Thread, edit: Edit) -> Stack:
+    """The stack that results from editing the thread's own."""
+    return edited(current(thread), edit)
+
+
+def edited(stack: Stack, edit: Edit) -> Stack:
+    if edit.stack.strip():
+        stack = replace(get(edit.stack), agent=stack.agent)
+    _limit(len(stack.entries) + len(edit.add))
+    dropped = {_place(stack.entries, name, "without") for name in edit.without if name.strip()}
+    entries = [entry for place, entry in enumerate(stack.entries) if place not in dropped]
+    entries += [_added(stack.agent, text) for text in edit.add if text.strip()]
+    places = [_place(entries, name, "order") for name in edit.order if name.strip()]
+    if len(set(places)) < len(places):
+        _refuse("order", "The order names one middleware twice.")
+    for place, entry in zip(sorted(places), [entries[place] for place in places], strict=True):
+        entries[place] = entry
+    result = Stack(stack.agent, tuple(entries), edit.model.strip() or stack.model)
+    return checked(stack if same(stack, result) else result)
+
+
+def checked(stack: Stack) -> Stack:
+    """The stack with every name as the catalogue spells it, or an `InvalidError`.
+
+    The error's fields are `model`, `entries.PLACE` and `entries.PLACE.ARGUMENT`, from place 0.
+    """
+    _limit(len(stack.entries))
+    agent = catalog.agent(stack.agent)
+    offers = catalog.offers(agent.name) if any(each.offer for each in stack.entries) else []
+    entries: dict[str, Entry] = {}
+    fields, sentences = {}, []
+    for place, given in enumerate(stack.entries):
+        entry, problems = _offered(given, offers) if given.offer else _own(given, agent)
+        if entry.name in entries:
+            problems[""] = "It is in the stack twice, and LangChain needs distinct names."
+        entries[entry.name] = entry
+        for argument, problem in problems.items():
+            fields[f"entries.{place}.{argument}".rstrip(".")] = problem
+            sentences.append(f"{entry.name}{argument and f', {argument}'}: {problem}")
+    model = ""
+    if stack.model:
+        chat = [each.name for each in catalog.models(agent.name) if not each.decides]
+        if not (model := spelled(stack.model, chat) or ""):
+            fields["model"] = f'There is no model "{stack.model}". Choose among: {listed(chat)}.'
+            sentences.append(fields["model"])
+    if fields:
+        raise InvalidError(" ".join(sentences), fields)
+    return replace(stack, agent=agent.name, entries=tuple(entries.values()), model=model)
+
+
+def same(one: Stack, other: Stack) -> bool:
+    return (one.entries, one.model) == (other.entries, other.model)
+
+
+def save(name: str, stack: Stack, author: str) -> Stack:
+    """Save the next version of a named stack, unless nothing has changed."""
+    name = " ".join(name.split())
+    if not re.fullmatch(r"\w[\w .-]*", name) or len(name) > limits.NAME_LENGTH // 2:
+        most = limits.NAME_LENGTH // 2
+        _refuse("name", f"A name has up to {most} letters, digits, spaces, dots and dashes.")
+    name, stack = spelled(name, _names()) or name, checked(stack)
+    row = SavedStack.objects.filter(name=name).order_by("version").last()
+    last = _version(row).stack if row else Stack("")
+    if same(last, stack) and last.agent == stack.agent:
+        return last
+    stack = replace(stack, name=name, version=last.version + 1)
+    try:
+        with transaction.atomic():
+            body = orders.dump(stack)
+            SavedStack.objects.create(name=name, version=stack.version, body=body, author=author)
+    except IntegrityError:
+        raise ConflictError(f"Someone else has just saved {stack.label}. Try again.") from None
+    return stack
+
+
+def get(reference: str) -> Stack:
+    """A saved stack, by `NAME` for the latest version or by `NAME@VERSION`."""
+    name, _, number = reference.partition("@")
+    history = versions(name)
+    for each in history:
+        if number.strip() in ("", str(each.stack.version)):
+            return each.stack
+    latest = history[0].stack
+    raise NotFoundError(f"The stack {latest.name} has versions 1 to {latest.version} only.")
+
+
+def versions(name: str) -> list[Version]:
+    """Every version of a saved stack, the latest first."""
+    names = _names()
+    if not (found := spelled(name, names)):
+        raise NotFoundError(f'No stack is saved as "{name}". The saved ones: {listed(names)}.')
+    return [_version(row) for row in SavedStack.objects.filter(name=found).order_by("-version")]
+
+
+def saved() -> list[Version]:
+    """The latest version of each saved stack, by name."""
+    latest = SavedStack.objects.values("name").annotate(last=Max("id")).values("last")
+    return [_version(row) for row in SavedStack.objects.filter(id__in=latest).order_by("name")]
+
+
+def delete(name: str) -> None:
+    """Forget a saved stack. Runs that used it keep their own copy."""
+    SavedStack.objects.filter(name=get(name).name).delete()
+
+
+def _names() -> list[str]:
+    return list(SavedStack.objects.order_by("name").values_list("name", flat=True).distinct())
+
+
+def _version(row: SavedStack) -> Version:
+    return Version(orders.load(row.body, Stack), row.author, row.created)
+
+
+def _place(entries: Sequence[Entry], typed: str, field: str) -> int:
+    names = [entry.name for entry in entries]
+    offers = [entry.offer for entry in entries]
+    for choices in (names, offers):
+        if (found := spelled(typed, choices)) and choices.count(found) == 1:
+            return choices.index(found)
+    _refuse(field, f'The stack has no middleware named "{typed}". It has: {listed(names)}.')
+
+
+def _added(agent: str, text: str) -> Entry:
+    name, _, body = (part.strip() for part in text.partition("="))
+    if not body and (found := spelled(name, own(agent).names)):
+        return Entry(found)
+    arguments: Any = checking.parsed(body or "{}", f"The arguments of {name}")
+    if not isinstance(arguments, dict):
+        _refuse("add", f'The arguments of {name} must be a JSON object, as in {{"name": 1}}.')
+    entry = Entry(name, name or "(no name)", arguments)
+    return _offered(entry, catalog.offers(agent))[0]
+
+
+def _own(entry: Entry, agent: catalog.Agent) -> tuple[Entry, checking.Problems]:
+    names = [each.name for each in agent.code.stack]
+    if found := spelled(entry.name, names):
+        return Entry(found), {}
+    return entry, {"": f"The agent {agent.name} has no such middleware. It has: {listed(names)}."}
+
+
+def _offered(entry: Entry, offers: list[catalog.Offer]) -> tuple[Entry, checking.Problems]:
+    by_name = {each.name: each for each in offers}
+    if not (found := spelled(entry.offer, by_name)):
+        problem = f"The catalogue has no such middleware. It has: {listed(by_name)}."
+        return replace(entry, name=entry.offer), {"": problem}
+    offer = by_name[found]
+    arguments = checking.bounded(entry.arguments, f"The arguments of {found}")
+    problems = checking.argument_problems(offer, arguments)
+    return Entry(offer.name_with(arguments), found, arguments), problems
+
+
+def _limit(size: int) -> None:
+    if size > limits.STACK_SIZE:
+        raise TooLargeError(f"A stack holds {limits.STACK_SIZE} middleware at most.")
+
+
+def _refuse(field: str, message: str) -> NoReturn:
+    raise InvalidError(message, {field: message})

@@ -1,0 +1,90 @@
+"""A thread as a replay sees it: turns, each a run and the runs that resumed it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tracer.recording.contents import Snapshot
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Span
+from tracer.recording.values import MISSING, UNREADABLE, WITHHELD, leaves
+from tracer.store import raw, threads
+from tracer.store.models import Run, Thread
+
+
+class ReplayStopped(BaseException):
+    """Not an `Exception`, which retry middleware would catch and turn into an answer."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    runs: list[Run]
+    recordings: list[Recording]
+
+
+def turns_of(thread: Thread, from_run: int = 1) -> list[Turn]:
+    """The turns from the one that holds a run: a pause cannot be rebuilt without its start."""
+    runs = threads.runs(thread)
+    recordings = raw.Reader(runs).recordings
+    first = next((place for place, run in enumerate(runs) if run.number >= from_run), len(runs))
+    while 0 < first < len(runs) and _resumes(recordings[first]):
+        first -= 1
+    turns: list[Turn] = []
+    for run, recording in zip(runs[first:], recordings[first:], strict=True):
+        if not (turns and _resumes(recording)):
+            turns.append(Turn([], []))
+        turns[-1].runs.append(run)
+        turns[-1].recordings.append(recording)
+    return turns
+
+
+def unanswered(span: Span) -> bool:
+    """Whether a replay was stopped at this span, so that its error is not an answer."""
+    error = span.end.error if span.end else None
+    return error is not None and error.type.endswith(f".{ReplayStopped.__name__}")
+
+
+def obstacle(turns: Sequence[Turn]) -> str:
+    """Why these turns cannot be replayed; empty if they can."""
+    begun = [turn for turn in turns if turn.recordings[0].start]
+    if not begun:
+        return "Nothing was recorded of its runs."
+    for turn in turns:
+        for run, recording in zip(turn.runs, turn.recordings, strict=True):
+            if reason := _run_obstacle(run, recording):
+                return f"Run {run.number} {reason}"
+    number, first = begun[0].runs[0].number, begun[0].recordings[0]
+    if _resumes(first):
+        return f"Run {number} resumes a pause whose start was not recorded."
+    if gap := _gap(first.state_before):
+        return f"Run {number} starts from a state whose {gap}."
+    return ""
+
+
+def _resumes(recording: Recording) -> bool:
+    return recording.start is not None and recording.start.resumed
+
+
+def _run_obstacle(run: Run, recording: Recording) -> str:
+    if run.active:
+        return f"is still {run.status}. Wait for it to end."
+    if recording.start is None:
+        return "lacks the start of its recording." if run.events else ""
+    if recording.start.unreplayable:
+        return f"cannot be played again: {recording.start.unreplayable.rstrip('.')}."
+    if recording.input is None and not recording.start.resumed:
+        return "was recorded without its input."
+    if gap := _gap(recording.input):
+        return f"has an input whose {gap}."
+    if any(
+        span.is_call and (span.start.hidden or not span.start.input) for span in recording.spans
+    ):
+        return "was recorded without what its models and tools were sent."
+    return ""
+
+
+def _gap(snapshot: Snapshot | None) -> str:
+    for name, value in (snapshot or {}).items():
+        for leaf in leaves(value):
+            if leaf in (WITHHELD, MISSING, UNREADABLE):
+                return f'"{name}" is not in the recording ({leaf.reason})'
+    return ""
