@@ -80,6 +80,13 @@ class LogEntry(models.Model):
     def __str__(self) -> str:
         return f"{self.number}: {self.actor} {self.action} {self.subject}"
 
+    @property
+    def described(self) -> list[tuple[str, str]]:
+        return [
+            (name, ", ".join(map(str, detail)) if isinstance(detail, list) else str(detail))
+            for name, detail in self.details.items()
+        ]
+
 
 class LogHead(models.Model):
     """The one row that says where the log ends. Writers take turns by locking it."""

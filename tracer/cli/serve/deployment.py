@@ -1,0 +1,94 @@
+"""Prepares the data, then keeps a web process and a Celery worker running until told to stop."""
+
+import contextlib
+import signal
+import socket
+import sys
+import threading
+import time
+
+import click
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from tracer import home
+from tracer.cli.serve.children import Child
+from tracer.cli.serve.sources import Sources
+from tracer.runner import catalog
+from tracer.store import keys
+from tracer.store.access import people, tokens
+from tracer.store.access.roles import Role
+from tracer.store.models import Thread
+
+# With -P, a file in the current folder cannot shadow one of Tracer's imports.
+_PYTHON = [sys.executable, "-P", "-m"]
+_WORKER = [*_PYTHON, "celery", "--quiet", "-A", "tracer.runner.celery:app", "worker", "--beat"]
+_TICK_SECONDS = 0.2
+_GRACE_SECONDS = 3
+
+
+def run(listener: socket.socket, *, demo: bool, reload: bool) -> None:
+    first_start = _prepare()
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    sources = Sources(settings.TRACER_AGENTS if reload else [])
+
+    with contextlib.ExitStack() as children:
+        descriptor = listener.fileno()
+        web = Child("web server", [*_PYTHON, "tracer.cli.serve.web", str(descriptor)], [descriptor])
+        children.callback(web.stop, _GRACE_SECONDS)
+        # The worker is stopped first, so that the web server can take its last recordings.
+        worker = Child("worker", _WORKER)
+        children.callback(worker.stop, _GRACE_SECONDS)
+        _greet()
+        threading.Thread(target=_follow_up, args=[demo and first_start], daemon=True).start()
+        while not stopping.is_set():
+            if sources.changed():
+                click.echo("An agent's file changed. Loading the agents again.")
+                worker.retire()
+            web.tend()
+            worker.tend()
+            time.sleep(_TICK_SECONDS)
+        click.echo("\nStopping.")
+
+
+def _prepare() -> bool:
+    """Bring the database up to date. Return whether this is the first start."""
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, skip_checks=True)
+    keys.check()
+    catalog.forget_workers()
+    earlier = home.local_server()
+    # Programs that are running hold the earlier token, so it stays for as long as it is valid.
+    if earlier and tokens.identify(earlier.token):
+        token = earlier.token
+    else:
+        _, token = tokens.create(people.OWNER, Role.ADMIN, by=people.OWNER)
+    home.announce(home.Server(settings.TRACER_URL, token))
+    return not Thread.objects.exists() and earlier is None
+
+
+def _greet() -> None:
+    link = people.sign_in_link(people.owner(), by=people.OWNER)
+    click.echo(
+        f"\nTracer is starting. Open this link to sign in (it works once):\n\n"
+        f"    {click.style(link, bold=True)}\n\n"
+        f"Its data is in {settings.TRACER_DATA}. Press Ctrl+C to stop.\n"
+    )
+
+
+def _follow_up(demo: bool) -> None:
+    """Once a worker is up, say what it loaded, and fill an empty dashboard."""
+    with contextlib.closing(connection):
+        while not catalog.worker_ready():
+            time.sleep(_TICK_SECONDS)
+        names = ", ".join(agent.name for agent in catalog.agents())
+        click.echo(f"Ready. Agents: {names or 'none'}.")
+        if demo:
+            from tracer.runner.demo import fill
+
+            fill()

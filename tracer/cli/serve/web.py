@@ -1,0 +1,23 @@
+"""The embedded web process. It serves on a socket that it inherits from the supervisor."""
+
+import gc
+import socket
+import sys
+
+import uvicorn
+
+from tracer.web.asgi import application
+
+if __name__ == "__main__":
+    # What the imports made lasts for good, so full collections need not walk it.
+    gc.freeze()
+    config = uvicorn.Config(
+        application,
+        lifespan="off",
+        log_config=None,
+        access_log=False,  # Addresses hold searches and sign-in links.
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=2,
+    )
+    uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
