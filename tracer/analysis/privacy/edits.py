@@ -36,6 +36,8 @@ class Removal(NamedTuple):
     type: str
     """Empty where neither a detector nor the placeholder names one."""
     strategy: Strategy
+    at: int
+    """The place in the text after."""
 
 
 class Edit:
@@ -113,7 +115,7 @@ class Edit:
         certain = any(each.certain for each in group)
         if not certain and len(old) > _LONGEST_GUESS + sum(m.end - m.start for m in known):
             return []
-        found = [Removal(*match, mark.strategy) for match in known]
+        found = [Removal(*match, mark.strategy, mark.start) for match in known]
         if len(group) == 1:
             covered = len(known) == 1 and not _WORD.search(
                 self.before[start : known[0].start] + self.before[known[0].end : end]
@@ -126,7 +128,7 @@ class Edit:
             core = _CORE.search(self.before, *stretch)
             if core and len(core[0]) <= _LONGEST_VALUE and self._is_value(core[0], mark):
                 edges_ = self._whole_word(*core.span()) if mark.strategy == "mask" else core.span()
-                found.append(Removal(*edges_, mark.label, mark.strategy))
+                found.append(Removal(*edges_, mark.label, mark.strategy, mark.start))
         return found
 
     def _is_value(self, old: str, mark: Placeholder) -> bool:
@@ -152,7 +154,7 @@ class Edit:
             return [(0, len(self.before), 0, len(self.after))]
         old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (old, new))
         hunks: list[tuple[int, int, int, int]] = []
-        for tag, a, b, c, d in Levenshtein.opcodes(old, new, score_hint=32):
+        for tag, a, b, c, d in Levenshtein.opcodes(old, new, score_hint=32).as_list():
             if tag == "equal":
                 continue
             start, first = old_at[a], new_at[c]
@@ -162,7 +164,8 @@ class Edit:
         return hunks
 
     def _tokens(self, text: str) -> list[str]:
-        tokens, reached = [], 0
+        tokens: list[str] = []
+        reached = 0
         for start, end, _ in self.scanner.scan(text):
             tokens += (*_TOKEN.findall(text[reached:start]), text[max(start, reached) : end])
             reached = end
@@ -190,13 +193,13 @@ class Edit:
             return
         if gone and (marks or other_words == 0):
             strategy = marks[0].strategy if marks else "redact"
-            yield from (Removal(*match, strategy) for match in gone)
+            yield from (Removal(*match, strategy, first) for match in gone)
         elif not known and other_words <= _MOST_WORDS and (core := _CORE.search(old)):
             span = (start + core.start(), start + core.end())
             if mark:
-                yield Removal(*span, mark.label, mark.strategy)
+                yield Removal(*span, mark.label, mark.strategy, first)
             elif is_redactor and fuzz.ratio(old.lower(), new.lower()) < _CORRECTION:
-                yield Removal(*span, "", "redact")
+                yield Removal(*span, "", "redact", first)
 
     def _survives(self, match: Match, new: str) -> bool:
         """Whether a value was only moved, reformatted or corrected."""

@@ -54,6 +54,12 @@ class Masks:
             self.add(redaction.value, redaction.type)
         return self.secrets[count:]
 
+    def learn_text(self, text: str) -> list[Secret]:
+        count = len(self.secrets)
+        for start, end, kind in self.scanner.scan(text):
+            self.add(text[start:end], kind)
+        return self.secrets[count:]
+
     def add(self, value: str, kind: str) -> Secret:
         """The secret for a value, which gets the next number of its type if it is new."""
         return self._get(value, kind) or self._keep(Secret(value, kind, self._counts[kind] + 1))
@@ -66,18 +72,30 @@ class Masks:
         return remembered[text]
 
     def text(self, text: str) -> str:
-        parts, reached = [], 0
+        parts: list[str] = []
+        reached = 0
         for start, end, secret in self.hits(text):
             if end > reached:
                 parts += (text[reached:start], secret.mask)
                 reached = end
         return "".join(parts) + text[reached:]
 
+    def excerpt(self, text: str, place: int, reach: int = 90) -> str:
+        """The masked text around a place. It is never cut inside a secret."""
+        start, stop = max(0, place - reach), place + reach
+        parts, reached = ["…" if start else ""], start
+        for hit in self.hits(text):
+            if hit.end > reached and hit.start < stop:
+                parts += (text[reached : hit.start], hit.secret.mask)
+                reached = hit.end
+        parts += (text[reached:stop], "…" if max(reached, stop) < len(text) else "")
+        return "".join(parts)
+
     def value(self, value: Any) -> Any:
         """A copy of a recorded value with every text in it masked."""
         if isinstance(value, dict):
             return self._dictionary(value)
-        if type(value) in (list, tuple, set, frozenset):
+        if isinstance(value, list | tuple | set | frozenset):
             return type(value)(map(self.value, value))
         if isinstance(value, Message):
             m = value
@@ -87,8 +105,6 @@ class Masks:
             return Message(m.role, content, id_, name, calls, call_id, m.status, extra, m.digest)
         if isinstance(value, Instance):
             return Instance(value.type, self.value(value.fields))
-        if isinstance(value, tuple):
-            return type(value)(map(self.value, value))
         text = walk.as_text(value)
         if not text or not self.hits(text):
             return value
@@ -121,8 +137,7 @@ class Masks:
                 continue
             value = run.contents.value(piece)
             for text in walk.texts(value):
-                for start, end, kind in self.scanner.scan(text):
-                    self.add(text[start:end], kind)
+                self.learn_text(text)
             if any(leaf is MISSING for leaf in leaves(value)):
                 complete = False  # The rest may come with a later batch.
             else:

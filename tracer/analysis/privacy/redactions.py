@@ -21,6 +21,7 @@ from tracer.recording.spans import Span
 from tracer.recording.values import Digest, Instance
 
 _REDACTOR = re.compile(r"(?i)redact|anonym|pseudonym|de.?identif")
+_PRIVACY_GUARD = re.compile(r"(?i)pii|privacy|sensitive|personal.?(?:data|info)|隐私|敏感|个人信息")
 _REFUSAL = re.compile(r"(?i)pii|block|detected|sensitive|personal|not allowed|forbidden")
 
 
@@ -31,6 +32,8 @@ class Redaction(NamedTuple):
     span: Span | None
     """The hook. None where a TracePolicy hides it, and the change only shows further on."""
     pair: Pair
+    places: tuple[int, int]
+    """Where the value was in the text before, and what took its place in the text after."""
 
 
 def hides(span: Span) -> bool:
@@ -57,12 +60,12 @@ class Redactions:
 
     def of(self, run: Recording) -> list[Redaction]:
         """Works on a live run too: a wrap hook's request counts from when it is passed on."""
-        found = []
+        found: list[Redaction] = []
         for span in run.spans:
             if not span.is_call:
                 for pair in _hook_pairs(span):
                     found += self._in(pair, span)
-                found += self._blocked(span)
+                found += (*self._blocked(span), *self._turned_away(span))
         if any(map(hides, run.spans)):
             explained = {each.value for each in found}
             for pair in _pairs_across_hidden_hooks(run):
@@ -76,9 +79,9 @@ class Redactions:
         if key not in self._edits:
             edit = Edit(pair.before, pair.after, self._scanner)
             self._edits[key] = edit.removals(is_copy=pair.is_copy, is_redactor=is_redactor)
-        for start, end, kind, strategy in self._edits[key]:
+        for start, end, kind, strategy, at in self._edits[key]:
             value = pair.before[start:end]
-            yield Redaction(value, _type_name(kind, value, span), strategy, span, pair)
+            yield Redaction(value, _type_name(kind, value, span), strategy, span, pair, (start, at))
 
     def _blocked(self, span: Span) -> Iterator[Redaction]:
         """The values that a hook's own error names as the reason for it."""
@@ -101,7 +104,22 @@ class Redactions:
                 known = self._scanner.scan(value)
                 whole = known and known[0][:2] == (0, len(value))
                 kind = _type_name(known[0].type if whole else kind, value, span)
-                yield Redaction(value, kind, "block", span, _source(span, value))
+                source = _source(span, value)
+                yield Redaction(value, kind, "block", span, source, (source.before.find(value), 0))
+
+    def _turned_away(self, span: Span) -> Iterator[Redaction]:
+        """The values in a message that a guard of personal data answered by ending the run."""
+        if span.jump_taken != "end" or not span.kind.startswith("before_") or not span.input:
+            return
+        said = [
+            each.text for each in (span.output or span.input).messages[-1:] if each.role == "ai"
+        ]
+        if not _PRIVACY_GUARD.search(" ".join([span.name, *said])):
+            return
+        for message in span.input.messages[-1:]:
+            source = Pair(field_name("", message), message.text, "", False)
+            for start, end, kind in self._scanner.scan(source.before):
+                yield Redaction(source.before[start:end], kind, "block", span, source, (start, 0))
 
 
 def raised_here(span: Span) -> bool:

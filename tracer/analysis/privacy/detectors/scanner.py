@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-import re2  # type: ignore[import-untyped]
+import re2
 
 from tracer.analysis.privacy.detectors import credentials, emails, network, numbers, paths
 from tracer.analysis.privacy.detectors.match import Detector, Match

@@ -1,0 +1,76 @@
+"""Turns the ledger's rows and a run's notices into the queue's items."""
+
+from typing import Any
+
+from tracer.analysis.privacy import leaks
+from tracer.analysis.privacy.masks import Masks, Secret
+from tracer.analysis.privacy.notices import Notice
+from tracer.analysis.privacy.rows import Row
+from tracer.analysis.privacy.spelling import displayable
+from tracer.store import keys
+from tracer.store.audit.models import Item, Kind, State
+from tracer.store.models import Run, Thread, storable
+
+_REVISED = ("kind", "updated", "middleware", "hook", "message", "strategy", "field", "reached")
+
+
+def value_key(kind: str, number: int) -> str:
+    """Names a value within its thread and that thread's replays, in a URL too."""
+    return f"{kind}-{number}"
+
+
+def notice_key(notice: Notice, place: int) -> str:
+    """A policy is the same in every run, so a thread lists each omission once."""
+    when = "" if notice.kind == "omission" else f"{notice.run} {place}"
+    return f"{notice.kind}.{keys.fingerprint(f'{when} {notice.message}')[:16]}"
+
+
+def of_value(thread: Thread, run: Run, secret: Secret, row: Row) -> Item:
+    item = _item(thread, run, value_key(row.type, row.number), row.verdict, run=row.first.run)
+    item.type, item.number = storable(row.type), row.number
+    item.fingerprint = keys.fingerprint(secret.key)
+    item.reached = " ".join([*row.reached, *["stream"] * row.streamed])
+    item.field = storable(row.first.field)
+    item.message = leaks.cause(row).why if row.verdict == "leak" else " ".join(row.unknown)
+    for redaction in row.redactions[:1]:
+        item.middleware, item.field = storable(redaction.name), storable(redaction.field)
+        item.hook, item.strategy = redaction.hook, redaction.strategy
+    return item
+
+
+def of_notice(thread: Thread, run: Run, notice: Notice, place: int) -> Item:
+    item = _item(thread, run, notice_key(notice, place), notice.kind, run=notice.run)
+    item.middleware, item.hook = storable(notice.middleware), notice.hook
+    item.message = notice.message
+    return item
+
+
+def save(thread: Thread, items: list[Item], masks: Masks) -> None:
+    """Add or revise items. One that was signed off is open again if it has got out further."""
+    for item in items:
+        item.message, item.field = displayable(masks.text(item.message)), masks.text(item.field)
+    if escaped := {item.key: item for item in items if item.reached}:
+        accepted = Item.objects.filter(thread=thread, state=State.ACCEPTED)
+        worse = [
+            old.pk
+            for old in accepted
+            if (new := escaped.get(old.key)) and (new.kind, new.reached) != (old.kind, old.reached)
+        ]
+        if worse:
+            Item.objects.filter(pk__in=worse).update(state=State.OPEN)
+    Item.objects.bulk_create(
+        items, update_conflicts=True, unique_fields=("thread", "key"), update_fields=_REVISED
+    )
+
+
+def _item(thread: Thread, latest: Run, key: str, code: str, /, **fields: Any) -> Item:
+    return Item(
+        thread=thread,
+        key=key,
+        agent=thread.agent,
+        replay=thread.origin_id is not None,
+        kind=Kind.named(code),
+        seen=latest.started,
+        updated=latest.started,
+        **fields,
+    )

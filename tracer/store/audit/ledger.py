@@ -1,0 +1,54 @@
+"""Keeps the queue up to date as runs end."""
+
+from collections.abc import Sequence
+
+from tracer import limits
+from tracer.analysis.findings import Finding
+from tracer.analysis.privacy import leaks
+from tracer.analysis.privacy.ledger import Ledger
+from tracer.analysis.privacy.masks import Masks, Secret
+from tracer.analysis.privacy.notices import notices
+from tracer.recording.runs import Recording
+from tracer.store import raw
+from tracer.store.audit import items
+from tracer.store.cache import Lru
+from tracer.store.models import Run, Thread
+
+_ledgers: Lru[bytes, tuple[Ledger, int]] = Lru(32 * limits.MIB)
+"""By thread key: its ledger, and the number of the last run in it."""
+
+
+def record(
+    thread: Thread,
+    run: Run,
+    recording: Recording,
+    masks: Masks,
+    earlier: Sequence[Recording] | None = None,
+) -> list[Finding]:
+    """Enter a run that is over, under its thread's lock. Returns the leaks that it added to.
+
+    `masks` has learned the raw `recording`. `earlier` is the thread's raw runs before it, which
+    are read only if this process has not entered them. A run may be entered again.
+    """
+    if earlier is None:
+        earlier = raw.recordings(thread)[: run.number - 1] if run.number > 1 else []
+    ledger, entered = _ledgers.take(bytes(thread.key)) or (None, 0)
+    if ledger is None or entered > len(earlier) or not ledger.fits(masks):
+        ledger, entered = Ledger(masks), 0
+    ledger.masks = masks
+    changed: dict[Secret, None] = {}
+    for number in range(entered + 1, len(earlier) + 1):
+        changed |= dict.fromkeys(ledger.add(earlier[number - 1], number))
+    own = dict.fromkeys(ledger.add(recording, run.number))
+    if ledger.settled:
+        _ledgers.put(bytes(thread.key), (ledger, run.number), 2 * ledger.size)
+
+    rows = {secret: ledger.row(secret) for secret in changed | own}
+    revised = [items.of_value(thread, run, secret, row) for secret, row in rows.items()]
+    revised += (
+        items.of_notice(thread, run, notice, place)
+        for place, notice in enumerate(notices(recording, earlier))
+    )
+    if revised:
+        items.save(thread, revised, masks)
+    return leaks.findings((rows[secret] for secret in own), run.number)
