@@ -13,7 +13,7 @@ from tracer.analysis.history import History, edits, gist
 from tracer.recording.contents import Snapshot
 from tracer.recording.spans import Attempt, Span
 
-__all__ = ["Change", "between", "changed", "changes_of", "chips", "short_circuited"]
+__all__ = ["Change", "between", "changed", "changes_of", "chips", "distinct", "short_circuited"]
 
 _WRITES = ("update.", "write.")
 
@@ -88,6 +88,11 @@ def chips(span: Span) -> list[str]:
     return list(dict.fromkeys(labels))
 
 
+def distinct(fields: Collection[str]) -> list[str]:
+    """A request's messages are the state's own objects, so one edit in place shows in both."""
+    return [field for field in fields if field != "state.messages" or "messages" not in fields]
+
+
 def _hides_input(span: Span) -> bool:
     return span.start.hidden is not None or span.start.input is None
 
@@ -116,12 +121,13 @@ def _of_node(span: Span) -> Iterator[Change]:
 
 def _inward(span: Span, attempt: Attempt) -> Iterator[Change]:
     passed = attempt.start
-    if not passed.changed:
+    fields = distinct(passed.changed)
+    if not fields:
         return
     if not _hides_input(span) and attempt.request is not None:
-        yield from between(span.input, attempt.request, "in", passed.attempt, passed.changed)
+        yield from between(span.input, attempt.request, "in", passed.attempt, fields)
         return
-    for field in passed.changed:
+    for field in fields:
         if field == "model" and span.start.model != passed.model:
             names = {"name": span.start.model}, {"name": passed.model}
             yield Change("in", field, "edited", *names, passed.attempt)
@@ -171,11 +177,9 @@ def _writes(span: Span, given: Snapshot | None) -> Iterator[Change]:
 
 def _with_mutations(span: Span, found: list[Change]) -> list[Change]:
     """Mark what was changed in place, and add such changes as nothing else shows."""
-    mutated = span.end.mutated if span.end else ()
+    mutated = distinct(span.end.mutated if span.end else ())
     direction: Direction = "state" if span.is_node else "in"
     shown = {change.field for change in found if change.direction == direction}
-    if "messages" in shown:
-        shown.add("state.messages")
     rest = [field for field in mutated if field not in shown]
     if _hides_input(span) or span.input_after is None:
         found = found + [Change(direction, field, "hidden") for field in rest]

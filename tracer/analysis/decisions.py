@@ -38,6 +38,8 @@ class Approval:
     tool: str = ""
     args: Any = None
     call_id: str | None = None
+    calls: tuple[dict[str, Any], ...] = ()
+    """Where one custom question stands in front of several tool calls: those."""
     description: str = ""
     allowed: tuple[str, ...] = ()
     """The decisions that may be given; none are named for a custom interrupt."""
@@ -102,6 +104,14 @@ def made(run: Recording, earlier: Sequence[Recording]) -> list[Decision]:
     return decisions
 
 
+def by_call(decision: Decision) -> Iterator[Decision]:
+    """The decision, once for each tool call that it covers."""
+    yield decision
+    for call in decision.approval.calls:
+        approval = _about(decision.approval, call, call.get("id"))
+        yield replace(decision, approval=approval, tool=approval.tool, args=approval.args)
+
+
 def _fields(value: Any) -> Any:
     return value.fields if isinstance(value, Instance) else value
 
@@ -142,7 +152,7 @@ def _approvals(run: Recording, item: dict[str, Any], span: Span | None) -> Itera
         if len(concerned := named or calls) == 1:
             yield _about(base, concerned[0], concerned[0].get("id"))
         else:
-            yield base
+            yield replace(base, calls=tuple(concerned))
 
 
 def _about(approval: Approval, call: dict[str, Any], call_id: Any) -> Approval:

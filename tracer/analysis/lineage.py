@@ -79,8 +79,7 @@ class Lineage:
             self.see(run.contents.snapshot(step.before))
             self._calls += [span for span in inside if span.is_call]
             for span in inside:
-                lasting = (c for c in changes_of(span) if c.direction != "in" or c.in_place)
-                self.credit(span, lasting)
+                self.credit(span, (each for each in changes_of(span) if _lasts(span, each)))
             self.see(run.contents.snapshot(step.after))
         if scope == 0 and until is None:
             self.see(run.state_after)
@@ -92,7 +91,7 @@ class Lineage:
     def see(self, snapshot: Snapshot | None) -> None:
         """Move on to a snapshot's messages. Where a policy hid one, the next shows its effect."""
         history = History.of(snapshot)
-        if snapshot is None or not (history or self._acted):
+        if snapshot is None or "messages" not in snapshot or not (history or self._acted):
             return
         if history.digests != self._history.digests:
             self._apply(history)
@@ -119,6 +118,13 @@ class Lineage:
             self.current.insert(new, entry)
             place = self.entries.index(follower) if follower else len(self.entries)
             self.entries.insert(place, entry)
+
+
+def _lasts(span: Span, change: Change) -> bool:
+    """Whether a change is an intervention in the state. A tool's own result is none."""
+    if span.kind == "tool":
+        return change.op in ("removed", "edited")
+    return change.direction != "in" or change.in_place
 
 
 class _Signer:

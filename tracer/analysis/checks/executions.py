@@ -41,7 +41,8 @@ def _standing(run: Recording, earlier: Sequence[Recording]) -> dict[str, Decisio
     return {
         decision.approval.call_id: decision
         for place, each in enumerate(series)
-        for decision in decisions.made(each, series[:place])
+        for made in decisions.made(each, series[:place])
+        for decision in decisions.by_call(made)
         if decision.approval.call_id is not None
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tracer.analysis import wording
+from tracer.analysis.changes import distinct
 from tracer.analysis.checks.contract import Fault, grouped, hook_of
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
@@ -20,9 +21,7 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     mutators = (span for span in run.spans if span.end and span.end.mutated and not span.is_call)
     for hook, spans in grouped(mutators, hook_of).items():
         first = spans[0]
-        fields = [field for span in spans if span.end for field in span.end.mutated]
-        if "messages" in fields:  # A request's messages are the state's own objects.
-            fields = [field for field in fields if field != "state.messages"]
+        fields = distinct([field for span in spans if span.end for field in span.end.mutated])
         what = wording.listed(_spelled(first, field) for field in fields)
         sharer = (
             "later runs of the agent use the same list"

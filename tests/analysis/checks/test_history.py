@@ -1,0 +1,228 @@
+import pytest
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    TracePolicy,
+    after_agent,
+    after_model,
+    before_model,
+    omit_payload,
+    wrap_model_call,
+    wrap_tool_call,
+)
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+
+from tests.support.played import findings, only, play, spans
+from tests.support.script import calls
+
+CLEAR = RemoveMessage(REMOVE_ALL_MESSAGES)
+THREE = ("One", "Two", "Three")
+
+
+def returning(choose, hook=before_model):
+    return hook(lambda state, runtime: {"messages": choose(state["messages"])}, name="trim")
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda messages: messages[-3:],
+        lambda messages: [messages[0], *messages[-2:]],
+        lambda messages: [SystemMessage("Summary"), *messages[-3:]],
+    ],
+)
+def test_a_shorter_list_that_the_reducer_merges(choose):
+    finding = findings(play([returning(choose)], turns=THREE))[-1]
+    assert (finding.code, finding.middleware) == ("trim_ineffective", ("trim",))
+    assert "RemoveMessage" in finding.fix
+
+
+def test_a_slice_of_one_message():
+    @before_model
+    def last_only(state, runtime):
+        return {"messages": state["messages"][-1:]}
+
+    assert "1 of 3 messages" in only(play([last_only], turns=THREE[:2]), "trim_ineffective").message
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda messages: [CLEAR, *messages[-3:]],
+        lambda messages: [RemoveMessage(each.id) for each in messages[:-3]],
+        lambda messages: messages,
+        lambda messages: [messages[-1]],
+        lambda messages: [each for each in messages if each.type == "human"],
+        lambda messages: [],
+    ],
+)
+def test_real_trims_and_messages_handed_back_raise_nothing(choose):
+    assert findings(play([returning(choose)], turns=THREE)) == []
+
+
+def with_tool(stack, **options):
+    return play(stack, calls("lookup", {"query": "a"}), "Done.", **options)
+
+
+def test_a_trim_that_cuts_a_call_from_its_result_is_named_instead_of_the_400():
+    refused = ValueError("400: a tool message must follow tool_calls")
+    stack = [returning(lambda messages: [CLEAR, messages[-1]])]
+    runs = play(stack, calls("lookup", {"query": "a"}), refused, fails=ValueError)
+    finding = only(runs, "tool_pair_broken")
+    assert finding.middleware == ("trim",)
+    assert finding.spans == (spans(runs[0], "trim")[1].id, spans(runs[0], kind="model")[1].id)
+
+
+def test_a_request_trimmed_by_a_wrapper():
+    @wrap_model_call
+    def window(request, handler):
+        return handler(request.override(messages=request.messages[-1:]))
+
+    assert only(with_tool([window]), "tool_pair_broken").middleware == ("window",)
+
+
+def test_a_dropped_result_and_a_message_pushed_between():
+    drop = returning(lambda ms: [RemoveMessage(m.id) for m in ms if m.type == "tool"])
+    only(with_tool([drop]), "tool_pair_broken")
+    push = returning(lambda ms: [HumanMessage("Note")] if ms[-1].tool_calls else [], after_model)
+    only(with_tool([push]), "tool_pair_broken")
+
+
+def test_a_cut_at_the_end_of_a_run_is_found_there_and_where_it_fails():
+    stack = [returning(lambda messages: [CLEAR, *messages[-2:]], after_agent)]
+    replies = calls("lookup", {"query": "a"}), "Done.", ValueError("400")
+    first, second = findings(play(stack, *replies, turns=THREE[:2], fails=ValueError))
+    assert "the next run" in first.message
+    assert "in an earlier run" in second.message
+    assert second.middleware == ("trim",)
+
+
+def test_a_cut_under_a_policy_is_found_from_counts():
+    trim = returning(lambda messages: [CLEAR, messages[-1]])
+    trim.trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
+    assert only(with_tool([trim]), "tool_pair_broken").middleware == ("trim",)
+
+
+def test_a_cut_that_keeps_pairs_or_is_mended_raises_nothing():
+    assert findings(with_tool([returning(lambda messages: [CLEAR, *messages[-2:]])])) == []
+
+    @wrap_model_call
+    def window(request, handler):
+        return handler(request.override(messages=request.messages[-1:]))
+
+    @wrap_model_call
+    def mend(request, handler):
+        return handler(request.override(messages=request.state["messages"]))
+
+    assert findings(with_tool([window, mend])) == []
+
+
+def test_a_history_that_came_in_broken_is_no_hooks_fault():
+    orphan = {"role": "tool", "content": "x", "tool_call_id": "gone"}
+    given = {"messages": [orphan, {"role": "user", "content": "Hi"}]}
+    assert findings(play([returning(lambda _: [HumanMessage("Note")])], turns=[given])) == []
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        str.upper,
+        lambda text: f"{text} Thanks!",
+        lambda text: text.replace("secret", "***"),
+        lambda text: text[:9] + "…",
+    ],
+)
+def test_a_rewritten_reply_needs_the_old_id(rewrite):
+    fresh = returning(lambda ms: [AIMessage(rewrite(ms[-1].text))], after_model)
+    assert "id" in only(play([fresh], "The code is secret today."), "reply_duplicated").fix
+    same = returning(lambda ms: [AIMessage(rewrite(ms[-1].text), id=ms[-1].id)], after_model)
+    assert findings(play([same], "The code is secret today.")) == []
+
+
+def test_a_notice_or_a_replacement_by_removal_is_no_duplicate():
+    notice = returning(lambda _: [AIMessage("This is not legal advice.")], after_model)
+    assert findings(play([notice], "You may cancel within 14 days.")) == []
+    swap = returning(
+        lambda ms: [RemoveMessage(ms[-1].id), AIMessage(ms[-1].text + "!")], after_model
+    )
+    assert findings(play([swap])) == []
+
+
+def test_a_message_edited_in_place():
+    @before_model
+    def shout(state, runtime):
+        state["messages"][-1].content = "HELLO"
+
+    finding = only(play([shout]), "mutated_in_place")
+    assert 'state["messages"]' in finding.message
+    assert "may outlive the run" in finding.message
+
+
+def test_tools_cleared_in_place_blame_the_inner_hook_alone():
+    @wrap_model_call
+    def outer(request, handler):
+        return handler(request)
+
+    @wrap_model_call
+    def no_tools(request, handler):
+        request.tools.clear()
+        return handler(request)
+
+    finding = only(play([outer, no_tools]), "mutated_in_place")
+    assert finding.middleware == ("no_tools",)
+    assert "request.tools" in finding.message
+
+
+def test_tool_arguments_edited_in_place_and_by_override():
+    @wrap_tool_call
+    def in_place(request, handler):
+        request.tool_call["args"]["query"] = "b"
+        return handler(request)
+
+    @wrap_tool_call
+    def copied(request, handler):
+        return handler(request.override(tool_call={**request.tool_call, "args": {"query": "b"}}))
+
+    assert 'tool_call["args"]' in only(with_tool([in_place]), "mutated_in_place").message
+    assert findings(with_tool([copied])) == []
+
+
+def reviewer(rewrite):
+    return returning(lambda ms: [AIMessage(rewrite(ms[-1].text), id=ms[-1].id)], after_model)
+
+
+def test_tokens_streamed_before_the_reply_was_replaced():
+    runs = play([reviewer(lambda _: "Withheld.")], "The code is 1234.", stream="messages")
+    assert only(runs, "streamed_before_review").middleware == ("trim",)
+
+
+def test_an_unstreamed_replacement_or_a_streamed_addition_raises_nothing():
+    assert findings(play([reviewer(lambda _: "Withheld.")], stream="updates")) == []
+    assert findings(play([reviewer(lambda text: text + " (AI)")], stream="messages")) == []
+
+
+@pytest.mark.parametrize(
+    ("method", "nearest"),
+    [
+        ("modify_model_request", "wrap_model_call"),
+        ("before_modle", "before_model"),
+        ("befor_agent", "before_agent"),
+        ("afterModel", "after_model"),
+        ("after_model_call", "after_model"),
+        ("wrap_tool", "wrap_tool_call"),
+        ("before_tool_call", "wrap_tool_call"),
+        ("awrap_model_cal", "awrap_model_call"),
+        ("pre_model_hook", "before_model"),
+    ],
+)
+def test_a_method_that_is_no_hook_gets_the_nearest_real_one(method, nearest):
+    misspelt = type("Custom", (AgentMiddleware,), {method: lambda self, *args: None})
+    finding = only(play([misspelt()]), "hook_never_called")
+    assert finding.middleware == ("Custom",)
+    assert finding.message.endswith(f"is {nearest}.")
+
+
+@pytest.mark.parametrize("method", ["reset", "get_model", "model_calls", "before_save", "report"])
+def test_ordinary_methods_raise_nothing(method):
+    helper = type("Custom", (AgentMiddleware,), {method: lambda self: None})
+    assert findings(play([helper()])) == []

@@ -1,0 +1,121 @@
+import time
+
+from langchain.agents.middleware import (
+    ModelFallbackMiddleware,
+    ModelRetryMiddleware,
+    ToolRetryMiddleware,
+    before_agent,
+    wrap_model_call,
+)
+from langchain_core.tools import tool
+
+from tests.support.played import findings, only, play, retry, spans
+from tests.support.script import calls, script
+from tracer.analysis.findings import find
+
+DOWN = ConnectionError("down")
+
+
+def test_two_wrappers_of_three_attempts_make_nine_calls():
+    finding = only(
+        play([retry("outer"), retry("inner")], DOWN, fails=ConnectionError), "retries_multiplied"
+    )
+    assert finding.middleware == ("outer", "inner")
+    assert "3 × 3" in finding.message
+    assert "9 model calls" in finding.message
+
+
+def test_three_layers_with_a_bystander_between_them_are_one_finding():
+    bystander = wrap_model_call(lambda request, handler: handler(request), name="log")
+    stack = [retry("a", 2), bystander, retry("b", 3), retry("c", 2)]
+    finding = only(play(stack, DOWN, fails=ConnectionError), "retries_multiplied")
+    assert finding.middleware == ("a", "b", "c")
+    assert "2 × 3 × 2 attempts made 12 model calls" in finding.message
+
+
+def test_tool_retries_multiply_too():
+    @tool
+    def flaky() -> str:
+        """Fail."""
+        raise DOWN
+
+    class Again(ToolRetryMiddleware):
+        pass
+
+    stack = [Again(initial_delay=0), ToolRetryMiddleware(initial_delay=0, on_failure="error")]
+    runs = play(stack, calls("flaky", {}), "Sorry.", tools=[flaky])
+    assert "9 tool calls" in only(runs, "retries_multiplied").message
+
+
+def test_one_wrapper_raises_nothing():
+    assert findings(play([retry("only")], DOWN, DOWN, "Done.")) == []
+
+
+def test_an_outer_wrapper_that_never_had_to_retry_raises_nothing():
+    assert findings(play([retry("outer"), retry("inner")], DOWN, DOWN, "Done.")) == []
+
+
+def test_a_retry_around_a_fallback_or_inside_one_raises_nothing():
+    def fallback():
+        return ModelFallbackMiddleware(script(DOWN, DOWN, "Done.", name="small"))
+
+    for stack in ([retry("retry"), fallback()], [fallback(), retry("retry")]):
+        runs = play(stack, DOWN)
+        assert len(spans(runs[0], kind="model")) == 6
+        assert findings(runs) == []
+
+
+def timed(run, **own_ms):
+    """Give the run a clock of its own, so that the machine's speed decides nothing."""
+    clock = 0
+
+    def lay_out(span):
+        nonlocal clock
+        span.start.at, span.end.overhead = clock, 0
+        clock += 0 if span.attempts else own_ms.get(span.name, 0) * 1000
+        for attempt in span.attempts:
+            attempt.start.at = clock
+            for child in span.children:
+                if child.start.attempt == attempt.start.attempt:
+                    lay_out(child)
+            attempt.end.at = clock
+            clock += own_ms.get(span.name, 0) * 1000 * (attempt.end.status == "error")
+        span.end.at = clock
+
+    for root in run.roots:
+        lay_out(root)
+    run.end.at = clock
+    return find(run)
+
+
+def idle():
+    return before_agent(lambda state, runtime: None, name="profile")
+
+
+def test_a_slow_hook_is_given_with_its_own_time_and_how_often():
+    [finding] = timed(play([idle()])[0], profile=300, large=100)
+    assert (finding.code, finding.middleware) == ("slow_hook", ("profile",))
+    assert "300 ms in 1 call" in finding.message
+    assert "75% of the run" in finding.message
+
+
+def test_a_hook_that_really_sleeps_is_found():
+    @before_agent
+    def sleeper(state, runtime):
+        time.sleep(0.3)
+
+    [run] = play([sleeper])
+    run.end.at = run.spans[0].end.at
+    assert [each.middleware for each in find(run)] == [("sleeper",)]
+
+
+def test_a_quick_hook_a_small_share_and_a_slow_model_inside_raise_nothing():
+    assert timed(play([idle()])[0], profile=90, large=10) == []
+    assert timed(play([idle()])[0], profile=150, large=5000) == []
+    assert timed(play([retry("retry")])[0], large=5000) == []
+
+
+def test_back_off_is_named_as_such():
+    [run] = play([ModelRetryMiddleware(initial_delay=0)], DOWN, DOWN, "Done.")
+    [finding] = timed(run, ModelRetryMiddleware=200, large=10)
+    assert "400 ms in 1 call on retry back-off" in finding.message
