@@ -24,6 +24,7 @@ document.querySelectorAll("#theme").forEach(labelTheme);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", announceTheme);
 
 on("click", "[data-dialog]", (button) => document.getElementById(button.dataset.dialog).showModal());
+on("click", "[data-close]", (button) => button.closest("dialog").close());
 on("click", "dialog", (dialog, { target, clientX: x, clientY: y }) => {
   const box = dialog.getBoundingClientRect();
   const outside = x < box.left || x > box.right || y < box.top || y > box.bottom;

@@ -17,6 +17,7 @@ export const shown = (selector) =>
 
 export function toast(text, tone = "good") {
   const notice = element("div", { className: `notice ${tone}` }, element("span", {}, text));
-  document.getElementById("toasts").append(notice);
+  // A modal dialog covers the page, and would cover this too.
+  (document.querySelector("dialog[open] > form") ?? document.getElementById("toasts")).append(notice);
   setTimeout(() => notice.remove(), tone === "bad" ? 9000 : 3000);
 }

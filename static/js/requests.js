@@ -22,7 +22,10 @@ document.addEventListener("htmx:sendError", ({ detail }) => {
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail, target }) => {
-  if (detail.successful && target.matches("form[data-reset]")) target.reset();
+  if (!detail.successful) return;
+  if (target.matches("form[data-reset]")) target.reset();
+  if (target.dataset.then) location.assign(target.dataset.then);
+  if (target.dataset.done) toast(target.dataset.done);
 });
 
 const READERS_OWN = new Set(["open", "checked", "value", "style"]);

@@ -35,3 +35,4 @@ function update() {
 update();
 setInterval(update, 1000);
 document.addEventListener("htmx:afterSwap", update);
+document.addEventListener("tracer:drawn", update);

@@ -24,7 +24,16 @@ STATUSES = {
     "ok": Look("OK", "circle-check", "good"),
     "error": Look("Error", "circle-x", "bad"),
     "interrupted": Look("Paused", "circle-pause", "warn"),
+    # Runs that completed, but not in the usual way.
+    "stopped": Look("Stopped", "circle-stop", "warn"),
+    "short_circuited": Look("Short-circuited", "corner-down-right", "warn"),
+    "recovered": Look("Recovered", "repeat", "good"),
+    "gave_up": Look("Gave up", "circle-x", "bad"),
 }
+
+
+def look(status: str) -> Look:
+    return STATUSES.get(status) or Look(words(status), "circle-dashed")
 
 
 def duration(micros: float | None) -> str:

@@ -1,7 +1,7 @@
 """Template tags and filters, loaded in every template. Give them masked values only."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
@@ -10,15 +10,22 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from tracer.analysis import worddiff
+from tracer.analysis.change import as_text
 from tracer.recording.values import Digest, Message
+from tracer.store.models import Run
 from tracer.web.rendering import code, formats, handles, messages, text
 from tracer.web.rendering.formats import Look
 from tracer.web.rendering.values import excerpt, spell
 
 register = template.Library()
 
-for each in (formats.duration, formats.money, formats.count, formats.words, text.markdown):
-    register.filter(each)
+register.filter(formats.duration)
+register.filter(formats.money)
+register.filter(formats.count)
+register.filter(formats.words)
+register.filter(text.markdown)
+register.filter(as_text)
+register.simple_tag(handles.address, name="content_address")
 
 
 @register.filter
@@ -32,6 +39,28 @@ def inline(value: Any, length: int = 200) -> SafeString:
     """A value on one line, cut to a length."""
     html, rest = excerpt(spell(value, None), length)
     return format_html("{}{}", html, "…" if rest else "")
+
+
+@register.filter
+def tone(status: str) -> str:
+    return formats.look(status).tone
+
+
+@register.filter
+def symbol(status: str) -> str:
+    return formats.look(status).icon
+
+
+@register.filter
+def ending(run: Run) -> str:
+    """A run's status, or its outcome where that says more, for `status` to draw."""
+    return run.outcome if run.outcome in formats.STATUSES else run.status
+
+
+@register.filter
+def after(start: datetime, micros: int) -> str:
+    """The moment so long after a start, for a `data-since` timer."""
+    return (start + timedelta(microseconds=micros)).isoformat()
 
 
 @register.simple_tag
@@ -50,7 +79,7 @@ def chip(label: str, tone: str = "") -> SafeString:
 @register.simple_tag
 def status(name: str, label: str = "") -> SafeString:
     """A run's or span's status, as a symbol and words."""
-    look = formats.STATUSES.get(name) or Look(formats.words(name), "circle-dashed")
+    look = formats.look(name)
     html = '<span class="status {} {}">{}<span>{}</span></span>'
     return format_html(html, name, look.tone, icon(look.icon), masked(label or look.label))
 

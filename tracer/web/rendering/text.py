@@ -7,6 +7,7 @@ from html import escape
 import nh3
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
+
 from tracer.analysis.worddiff import Piece
 
 DIFF_CONTEXT = 200
@@ -14,14 +15,15 @@ DIFF_CONTEXT = 200
 DIFF_PIECE = 4_000
 DIFF_PIECES = 2_000
 
-_MASK = re.compile(r"‹[^‹›<>\n]{1,60}›")
+_MASK = re.compile(r"‹[\w .-]{1,60}›")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\ud800-\udfff]")
 
 # Without the image rule, `![a](address)` is a link: nothing is fetched until someone follows it.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
 _sanitizer = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
-    attributes={"a": {"href"}, "ol": {"start"}},
+    # Masks are marked afterwards, so no attribute may hold free text. An address is %-encoded.
+    attributes={"*": set(), "a": {"href"}, "ol": {"start"}},
     url_schemes={"http", "https", "mailto"},
     url_relative="deny",
     link_rel="noopener noreferrer nofollow",

@@ -1,0 +1,126 @@
+// A run's page. The address says what is selected and folded; the server draws each part from it.
+import { on } from "../js/dom.js";
+
+const page = document.getElementById("run");
+const part = (id) => document.getElementById(id);
+const place = () => new URLSearchParams(location.search);
+const stale = new Set();
+let request = null;
+let woken = false;
+
+/** Draw parts again. Without any, draw all of them if the thread has changed. */
+async function redraw(...parts) {
+  parts.forEach((each) => stale.add(each));
+  request?.abort();
+  const mine = (request = new AbortController());
+  const query = place();
+  query.set("parts", [...stale].join());
+  query.set("version", part("head").dataset.version);
+  query.set("chunks", nearChunks().map((chunk) => chunk.dataset.chunk).join());
+  try {
+    const options = { signal: mine.signal, headers: { "HX-Request": "true" } };
+    const response = await fetch(`${location.pathname}/parts?${query}`, options);
+    if (response.status === 401 || response.status === 404) return location.reload();
+    if (response.ok) {
+      draw(await response.text());
+      stale.clear();
+    }
+  } catch {
+    // Replaced by a newer request, or the server is away and the socket will wake this again.
+  }
+  if (request !== mine) return;
+  request = null;
+  if (woken) wake();
+}
+
+function wake() {
+  woken = request !== null;
+  if (!woken) redraw();
+}
+
+function draw(html) {
+  const template = Object.assign(document.createElement("template"), { innerHTML: html });
+  for (const fresh of [...template.content.children]) {
+    const old = part(fresh.id);
+    const scroller = old.querySelector("[data-follows]");
+    let follow = scroller && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+    if (old.dataset.shows === fresh.dataset.shows) {
+      Idiomorph.morph(old, fresh);
+    } else {
+      const onTab = document.activeElement.closest(".side .tabs");
+      old.replaceWith(fresh);
+      if (onTab) fresh.querySelector(".tabs [aria-current]")?.focus();
+      follow = true;
+    }
+    htmx.process(part(fresh.id));
+    if (follow) scrollToEnd();
+  }
+  document.title = part("head").dataset.title;
+  document.dispatchEvent(new Event("tracer:drawn"));
+}
+
+function scrollToEnd() {
+  const scroller = page.querySelector("[data-follows]");
+  scroller?.scrollTo({ top: scroller.scrollHeight });
+}
+
+/** The chunks of rows that are in view, or within a screen of it. */
+function nearChunks() {
+  return [...page.querySelectorAll("[data-chunk]")].filter((chunk) => {
+    const box = chunk.getBoundingClientRect();
+    return box.bottom > -innerHeight && box.top < 2 * innerHeight;
+  });
+}
+
+const selectedRow = () => part(`span-${place().get("span")}`);
+
+/** Change the address, and draw what that affects. An empty value takes a parameter out. */
+async function go(changes) {
+  const query = place();
+  if ("span" in changes || "tab" in changes) query.delete("page");
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) query.set(name, value);
+    else query.delete(name);
+  }
+  history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
+  if ("fold" in changes || "closed" in changes) return redraw("tree");
+
+  part("tree").querySelector("[aria-current]")?.removeAttribute("aria-current");
+  selectedRow()?.setAttribute("aria-current", "true");
+  const hidden = query.has("span") && !selectedRow();
+  await (hidden ? redraw("side", "tree") : redraw("side"));
+  if (changes.span) selectedRow()?.scrollIntoView({ block: "nearest" });
+}
+
+function setOpen(row, open) {
+  const closed = new Set(place().get("closed")?.split(".") ?? []);
+  if (open) closed.delete(row.dataset.span);
+  else closed.add(row.dataset.span);
+  go({ closed: [...closed].join(".") });
+}
+
+on("click", "a[data-place]", (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  if (link.matches("[data-open]")) link.focus({ preventScroll: true });
+  go(Object.fromEntries(new URL(link.href).searchParams));
+});
+on("click", "button.twisty", (twisty) => setOpen(twisty.parentElement, twisty.ariaExpanded === "false"));
+on("keydown", ".span:has(button.twisty)", (row, event) => {
+  if (event.altKey || event.metaKey) return;
+  if (event.key === "ArrowLeft" || event.key === "ArrowRight") setOpen(row, event.key === "ArrowRight");
+});
+
+function loadNearChunks() {
+  if (!stale.has("tree") && nearChunks().some((chunk) => "unloaded" in chunk.dataset)) redraw("tree");
+}
+document.addEventListener("scroll", loadNearChunks, { capture: true, passive: true });
+document.addEventListener("tracer:drawn", () => setTimeout(loadNearChunks));
+
+// What the reader has opened, such as a raw view or the rest of a long text, outlasts live updates.
+on("htmx:beforeSwap", ".side-body :is(.message, .code)", (opened) => opened.setAttribute("data-keep", ""));
+on("htmx:afterRequest", "#head form", (form, { detail }) => detail.successful && redraw("head"));
+page.addEventListener("tracer:changed", wake);
+
+scrollToEnd();
+selectedRow()?.scrollIntoView({ block: "center" });

@@ -1,0 +1,1 @@
+"""The page that shows how to connect one's own agent."""

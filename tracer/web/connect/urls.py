@@ -1,0 +1,5 @@
+from django.urls import path
+
+from tracer.web.connect import views
+
+urlpatterns = [path("connect", views.connect)]

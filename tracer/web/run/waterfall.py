@@ -1,0 +1,43 @@
+"""Where a span lies in its run's time, and which parts of it were spent further in."""
+
+from typing import Literal, NamedTuple
+
+from tracer.recording.runs import Recording
+from tracer.recording.spans import Attempt, Span
+
+_THINNEST = 0.8
+"""Percent of the run. A quicker span would not be seen at all."""
+
+
+class Bar(NamedTuple):
+    kind: Literal["own", "inner"]
+    x: float
+    width: float
+    """Both in percent of the run."""
+
+
+def length_us(run: Recording) -> int:
+    if run.end:
+        return max(run.end.at, 1)
+    return max([1, *(span.end.at if span.end else span.start.at for span in run.spans)])
+
+
+def bars(span: Span, length_us: int) -> list[Bar]:
+    """The whole span as inner time, and over it each stretch of its own time."""
+
+    def stop(each: Span | Attempt) -> int:
+        return each.end.at if each.end else length_us
+
+    def bar(kind: Literal["own", "inner"], begin: int, finish: int) -> Bar:
+        width = max(_THINNEST, 100 * (finish - begin) / length_us)
+        return Bar(kind, round(min(100 * begin / length_us, 100 - width), 1), round(width, 1))
+
+    inner: list[Span | Attempt] = [*span.attempts, *span.children]
+    if not inner:
+        return [bar("own", span.start.at, stop(span))]
+    found, reached = [bar("inner", span.start.at, stop(span))], span.start.at
+    for begin, finish in [*sorted((each.start.at, stop(each)) for each in inner), (stop(span), 0)]:
+        if 200 * (begin - reached) / length_us >= _THINNEST:
+            found.append(bar("own", reached, begin))
+        reached = max(reached, finish)
+    return found

@@ -1,0 +1,1 @@
+"""The list of runs, with its search and filters."""

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from tracer.web.runs import views
+
+urlpatterns = [path("", views.run_list)]
