@@ -55,7 +55,7 @@ class Ledger:
         self._touched: dict[Secret, None] = {}
 
     def add(self, run: Recording, number: int) -> list[Secret]:
-        """Enter a run. Return the values whose rows it changes."""
+        """Enter a run. Return the values whose paths it adds to."""
         self._touched = {}
         self._search_earlier_runs()
         if run.end is None:
@@ -64,11 +64,9 @@ class Ledger:
         for redaction in self.masks.redactions.of(run):
             self._enter_redaction(redaction, number)
         self._enter_arrivals(run, number)
-        blind = set(sightings.blind_spots(run))
-        hooks = {span.name for span in run.spans if changed_unseen(span)}
-        self._blind |= dict.fromkeys(sorted(blind), number)
-        self._unseen_hooks |= dict.fromkeys(sorted(hooks), number)
-        return list(self._paths if blind or hooks else self._touched)
+        self._blind |= dict.fromkeys(sightings.blind_spots(run), number)
+        self._unseen_hooks |= {span.name: number for span in run.spans if changed_unseen(span)}
+        return list(self._touched)
 
     @property
     def secrets(self) -> list[Secret]:
@@ -84,6 +82,10 @@ class Ledger:
     def settled(self) -> bool:
         """Whether every run had ended when it was added. One that had not may yet grow."""
         return not self._live
+
+    def is_unsure(self, since: int) -> bool:
+        """Whether evidence is missing from this run on. That bears on every row."""
+        return any(last >= since for last in (*self._blind.values(), *self._unseen_hooks.values()))
 
     def fits(self, masks: Masks) -> bool:
         """Whether these masks can take the place of the ones that it has used so far."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from tracer.analysis.privacy import walk
@@ -71,12 +71,12 @@ class Masks:
             remembered[text] = self._find(text)
         return remembered[text]
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, spell: Callable[[Secret], str] = lambda each: each.mask) -> str:
         parts: list[str] = []
         reached = 0
         for start, end, secret in self.hits(text):
             if end > reached:
-                parts += (text[reached:start], secret.mask)
+                parts += (text[reached:start], spell(secret))
                 reached = end
         return "".join(parts) + text[reached:]
 

@@ -68,5 +68,9 @@ class Row(Struct, frozen=True):
         return [place for place in PLACES if place in events]
 
     @property
+    def detectors(self) -> list[str]:
+        return list(dict.fromkeys(stop.name for stop in self.arrivals if stop.event == "detector"))
+
+    @property
     def streamed(self) -> bool:
         return any(stop.event == "stream" for stop in self.arrivals)

@@ -9,7 +9,6 @@ from tracer.analysis.privacy.ledger import Ledger
 from tracer.analysis.privacy.masks import Masks, Secret
 from tracer.analysis.privacy.notices import notices
 from tracer.recording.runs import Recording
-from tracer.store import raw
 from tracer.store.audit import items
 from tracer.store.cache import Lru
 from tracer.store.models import Run, Thread
@@ -23,15 +22,13 @@ def record(
     run: Run,
     recording: Recording,
     masks: Masks,
-    earlier: Sequence[Recording] | None = None,
+    earlier: Sequence[Recording],
 ) -> list[Finding]:
     """Enter a run that is over, under its thread's lock. Returns the leaks that it added to.
 
     `masks` has learned the raw `recording`. `earlier` is the thread's raw runs before it, which
     are read only if this process has not entered them. A run may be entered again.
     """
-    if earlier is None:
-        earlier = raw.recordings(thread)[: run.number - 1] if run.number > 1 else []
     ledger, entered = _ledgers.take(bytes(thread.key)) or (None, 0)
     if ledger is None or entered > len(earlier) or not ledger.fits(masks):
         ledger, entered = Ledger(masks), 0
@@ -43,6 +40,8 @@ def record(
     if ledger.settled:
         _ledgers.put(bytes(thread.key), (ledger, run.number), 2 * ledger.size)
 
+    if ledger.is_unsure(since=entered + 1):
+        changed = dict.fromkeys(ledger.secrets)
     rows = {secret: ledger.row(secret) for secret in changed | own}
     revised = [items.of_value(thread, run, secret, row) for secret, row in rows.items()]
     revised += (

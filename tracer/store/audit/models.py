@@ -40,6 +40,7 @@ class Item(models.Model):
     """One value of a thread, or one notice about a run."""
 
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="+", db_index=False)
+    thread_id: str
     key = models.CharField(max_length=limits.NAME_LENGTH + 16)
     agent = models.CharField(max_length=limits.NAME_LENGTH)
     replay = models.BooleanField()
@@ -92,6 +93,7 @@ class Review(models.Model):
     """One person's verdict on an item. Later ones do not erase it."""
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="reviews")
+    item_id: int
     state = models.CharField(max_length=16, choices=State)
     author = models.CharField(max_length=limits.NAME_LENGTH)
     created = models.DateTimeField(default=timezone.now)

@@ -54,6 +54,10 @@ def review(
     return chosen.update(state=state)
 
 
+def of(item: Item) -> list[ShownReview]:
+    return history([item.pk]).get(item.pk, []) if item.pk else []
+
+
 def history(items: Iterable[int]) -> dict[int, list[ShownReview]]:
     """The reviews of each item that has any, from the oldest, in two queries."""
     found = Review.objects.filter(item__in=items).select_related("item__thread").order_by("id")

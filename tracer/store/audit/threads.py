@@ -6,6 +6,7 @@ from functools import cached_property
 from django.db.models import Count
 
 from tracer.analysis.privacy import leaks
+from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.ledger import Ledger
 from tracer.analysis.privacy.notices import notices
 from tracer.analysis.privacy.rows import Row, Stop
@@ -34,7 +35,7 @@ class Line:
 
 
 class Audit:
-    """Everything that it returns is masked."""
+    """What it returns is masked, but for `values_to_redact`."""
 
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
@@ -87,6 +88,12 @@ class Audit:
             if line.item.key == key:
                 return line
         raise NotFoundError("This thread's audit has no such entry.")
+
+    def values_to_redact(self) -> list[str]:
+        """The raw values that got out and that no detector would find. Never show these."""
+        scanner = Scanner()
+        leaked = (self._secrets[line.item.key] for line in self.values if line.cause)
+        return [secret.value for secret in leaked if not scanner.scan(secret.value)]
 
     def path(self, line: Line) -> list[Stop]:
         secret: Secret | None = self._secrets.get(line.item.key)

@@ -1,0 +1,144 @@
+"""The audit's pages."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from tracer.analysis.privacy import leaks
+from tracer.analysis.wording import count
+from tracer.errors import InvalidError
+from tracer.runner import replays
+from tracer.store import threads
+from tracer.store.audit import queue, reports, reviews
+from tracer.store.audit.models import Kind, State
+from tracer.store.audit.reveal import reveal
+from tracer.store.audit.threads import Audit, Line
+from tracer.web.access.guards import Request, needs
+from tracer.web.audit import fixes, forms, schemas
+from tracer.web.audit.downloads import csv_report
+
+_PATH_ENDS = 20
+"""Of a longer path, this many stops are shown from each end."""
+_VALUES_A_PAGE = 200
+
+
+@needs("read")
+@require_GET
+def audit_page(request: Request) -> HttpResponse:
+    return _thread_page(request) if "thread" in request.GET else _queue_page(request)
+
+
+def _queue_page(request: Request) -> HttpResponse:
+    query = forms.read(schemas.AuditPage, request.GET)
+    filters, end = query.filters(), query.offset + query.limit
+    counts = queue.counts(filters)
+    context = {
+        "filters": filters,
+        "is_filtered": filters != queue.Filters(),
+        "items": queue.page(filters, query.offset, query.limit),
+        "first": query.offset + 1,
+        "last": min(end, counts.total),
+        "earlier": max(0, query.offset - query.limit) if query.offset else None,
+        "later": end if end < counts.total else None,
+        "types": sorted({*counts.by["type"], filters.type} - {""}),
+        "agents": sorted({*counts.by["agent"], filters.agent} - {""}),
+        "places": ("model", "tool", "answer", "stream"),
+    }
+    return render(request, "audit/queue.html", context | _tallies(counts))
+
+
+def _tallies(counts: queue.Counts) -> dict[str, object]:
+    return {
+        "total": counts.total,
+        "kinds": [(kind, counts.by["kind"][kind.code]) for kind in Kind],
+        "states": [(state, counts.by["state"][state]) for state in State],
+    }
+
+
+def _thread_page(request: Request) -> HttpResponse:
+    thread = threads.get(request.GET["thread"])
+    finished, key = replays.finished(thread), request.GET.get("entry", "")
+    audit = Audit(thread)
+    lines = [*audit.values, *audit.notices]
+    chosen = next((line for line in lines if line.item.key == key), lines[0] if lines else None)
+    place = audit.values.index(chosen) if chosen and chosen.row else 0
+    start = place - place % _VALUES_A_PAGE
+    end = start + _VALUES_A_PAGE
+    context: dict[str, object] = {
+        "thread": thread,
+        "audit": audit,
+        "is_live": not finished or any(run.active for run in audit.runs),
+        "values": audit.values[start:end],
+        "earlier": audit.values[start - _VALUES_A_PAGE] if start else None,
+        "later": audit.values[end] if end < len(audit.values) else None,
+        "kinds": [(kind, sum(line.item.kind == kind for line in audit.values)) for kind in Kind],
+        "chosen": chosen,
+    }
+    if chosen:
+        context |= _detail(audit, chosen)
+    if thread.origin_id and (fixing := request.GET.get("fixing")):
+        context["outcome"] = fixes.outcome(audit, fixing, finished=finished)
+    return render(request, "audit/thread.html", context)
+
+
+def _detail(audit: Audit, line: Line) -> dict[str, object]:
+    path = [(stop, audit.runs[stop.run - 1], leaks.where(stop)) for stop in audit.path(line)]
+    left_out = max(0, len(path) - 2 * _PATH_ENDS)
+    del path[_PATH_ENDS : _PATH_ENDS + left_out]
+    detail = {"path": path, "left_out": left_out, "gap_at": _PATH_ENDS}
+    detail |= {"reviews": reviews.of(line.item), "run": audit.runs[line.item.run - 1]}
+    if line.row:
+        detail["escapes"] = leaks.places(line.row.escapes)
+    if line.row and line.cause:
+        detail |= {"fix": fixes.title(line.row), "no_replay": replays.why_not(audit.thread)}
+    return detail
+
+
+@needs("review")
+@require_POST
+def review(request: Request) -> HttpResponse:
+    if not (chosen := request.POST.getlist("item")):
+        raise InvalidError("Tick at least one entry to review.")
+    form = forms.read(schemas.NewReview, request.POST, items=chosen)
+    who = request.actor
+    done = reviews.review(form.items, form.state, form.comment, who, everywhere=form.everywhere)
+    messages.success(request, f"{count(done, 'item')} marked: {form.state.label.lower()}.")
+    back = request.POST.get("back", "")
+    is_own = back.startswith("/audit") and url_has_allowed_host_and_scheme(back, None)
+    return redirect(back if is_own else "/audit")
+
+
+@needs("reveal")
+@require_POST
+@never_cache
+def reveal_value(request: Request) -> HttpResponse:
+    thread, form = threads.get(request.POST.get("thread", "")), request.POST
+    value = reveal(thread, form.get("mask", ""), form.get("reason", ""), request.actor)
+    return render(request, "audit/revealed.html", {"value": value})
+
+
+@needs("run")
+@require_POST
+def try_fix(request: Request) -> HttpResponse:
+    thread, key = threads.get(request.POST.get("thread", "")), request.POST.get("entry", "")
+    replay = fixes.start(Audit(thread), key, request.actor.name)
+    return redirect("/audit?" + urlencode({"thread": replay.id, "entry": key, "fixing": key}))
+
+
+@needs("review")
+@require_GET
+def printable_report(request: Request) -> HttpResponse:
+    filters = forms.read(schemas.AuditFilters, request.GET).filters()
+    report = reports.printable(filters, request.actor)
+    context = {"filters": filters, "lines": report.lines, "made": timezone.now()}
+    return render(request, "audit/report.html", context | _tallies(report.counts))
+
+
+@needs("review")
+@require_GET
+def download_report(request: Request) -> HttpResponse:
+    return csv_report(forms.read(schemas.AuditFilters, request.GET).filters(), request.actor)
