@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from tracer.errors import InvalidError
 from tracer.recording.contents import Snapshot
+from tracer.recording.runs import Recording
 from tracer.runner import checking
 from tracer.runner.catalog import listed
 
@@ -15,6 +16,11 @@ Pause = dict[str, Any]
 def pauses(interrupts: Snapshot | None) -> list[Pause]:
     items = interrupts.get("items") if interrupts else None
     return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+
+
+def asked(recording: Recording) -> list[Pause]:
+    """What a run ended waiting for."""
+    return pauses(recording.contents.snapshot(recording.end.interrupts)) if recording.end else []
 
 
 def resume_value(waiting: Sequence[Pause], decision: Any) -> Any:
@@ -78,15 +84,15 @@ def _verdict(call: dict[str, Any], decision: Any, allowed: Sequence[str] | None)
     kind = str(decision.get("type")).strip().lower()
     if kind not in allowed:
         _refuse(f"A decision on {call.get('name')} is one of: {listed(allowed)}.")
-    decision = {**decision, "type": kind}
+    verdict: dict[str, Any] = {**decision, "type": kind}
     if kind == "edit":
         action = decision.get("edited_action")
         if not isinstance(action, dict) or not isinstance(action.get("args"), dict):
             _refuse('An edit looks like {"type": "edit", "edited_action": {"args": {...}}}.')
-        decision["edited_action"] = {"name": call.get("name"), **action}
+        verdict["edited_action"] = {"name": call.get("name"), **action}
     if not isinstance(decision.get("message", None if kind == "respond" else ""), str):
         _refuse(f'The "message" of a decision to {kind} must be text.')
-    return decision
+    return verdict
 
 
 def _refuse(message: str) -> NoReturn:

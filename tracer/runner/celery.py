@@ -1,4 +1,4 @@
-"""The Celery application. Only a worker imports the tasks, and with them LangChain."""
+"""The Celery application. Others only send to it: its tasks are imported by workers."""
 
 import os
 
@@ -8,7 +8,8 @@ WORK_TASK = "tracer.work"
 TIDY_TASK = "tracer.tidy"
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracer.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # Django's checks would import every page.
 
-app = Celery("tracer")
+app = Celery("tracer", include=["tracer.runner.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.beat_schedule = {"tidy": {"task": TIDY_TASK, "schedule": 60, "options": {"expires": 60}}}

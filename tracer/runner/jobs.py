@@ -1,5 +1,7 @@
 """Starts, continues, resumes and cancels threads. Each function returns once the job is queued."""
 
+import re
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -7,10 +9,11 @@ from msgspec.structs import replace
 
 from tracer import limits
 from tracer.errors import ConflictError, InvalidError, TooLargeError
+from tracer.recording.values import rewrite
 from tracer.runner import approvals, catalog, checking, launches, queue, stacks
 from tracer.runner.models import Job
 from tracer.runner.orders import Order, Stack
-from tracer.store import raw, runs, threads
+from tracer.store import masking, raw, runs, threads
 from tracer.store.models import Run, Status, Thread
 
 CANCELLED = "Cancelled on request."
@@ -61,9 +64,8 @@ def resume(thread: Thread, decision: Any, author: str) -> Run:
             raise ConflictError("This thread is not waiting for a decision.")
         if thread.origin_id and busy(thread):
             raise ConflictError("This replay is still running. Decide when it has stopped.")
-        recording = raw.recordings(thread)[-1]
-        asked = recording.contents.snapshot(recording.end.interrupts) if recording.end else None
-        if waiting := approvals.pauses(asked):
+        decision = unmasked(decision, thread)
+        if waiting := approvals.asked(raw.Reader([last]).recordings[0]):
             approvals.resume_value(waiting, decision)
         run = launches.open_run(thread, launches.stack(last), author)
         queue.add(run, replace(queue.last_order(thread), text="", decision=decision))
@@ -108,6 +110,12 @@ def busy(thread: Thread) -> bool:
 
 def queue_depth() -> int:
     return Job.objects.filter(state=queue.QUEUED).count()
+
+
+def unmasked(value: Any, thread: Thread) -> Any:
+    """People edit what they were shown, so a mask in it stands for its value."""
+    values = {secret.mask: secret.value for secret in masking.current(thread).secrets}
+    return rewrite(value, partial(re.sub, "‹[^‹›]+›", lambda mask: values.get(mask[0], mask[0])))
 
 
 def check_text(text: str) -> None:

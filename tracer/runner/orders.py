@@ -64,6 +64,8 @@ class Order(Struct, frozen=True):
     decision: Any = None
     context: dict[str, Any] | None = None
     replay: Options | None = None
+    last_run: int = 0
+    """Of the origin, which may go on while its replay is queued."""
 
 
 def dump(record: Struct) -> str:

@@ -15,12 +15,12 @@ from tracer.runner.celery import WORK_TASK, app
 from tracer.runner.models import Job
 from tracer.runner.orders import Order
 from tracer.store import runs, sealing
-from tracer.store.models import Run, Status, Thread
+from tracer.store.models import ACTIVE, Run, Status, Thread
 
 QUEUED, RUNNING, DONE = Job.State.QUEUED, Job.State.RUNNING, Job.State.DONE
 
 job_finished = Signal()
-"""Sent with `thread_id`, in a worker, once a job is done and its recording is delivered."""
+"""Sent with `thread_id` and `run_id` once a job is done and its recording is delivered."""
 
 logger = logging.getLogger(__name__)
 
@@ -81,9 +81,17 @@ def beat(job: Job) -> None:
     Job.objects.filter(id=job.id).update(heartbeat=timezone.now())
 
 
+def open_runs(job: Job) -> list[str]:
+    """The job's runs that have not ended. Those of a replay are all its thread's."""
+    active = Run.objects.filter(thread=job.thread_id, status__in=ACTIVE)
+    mine = active if job.thread.origin_id else active.filter(id=job.run_id)
+    return list(mine.values_list("id", flat=True))
+
+
 def finish(job: Job) -> None:
     Job.objects.filter(id=job.id).update(state=DONE)
-    transaction.on_commit(lambda: job_finished.send_robust(Job, thread_id=job.thread_id))
+    ids = {"thread_id": job.thread_id, "run_id": job.run_id}
+    transaction.on_commit(lambda: job_finished.send_robust(Job, **ids))
 
 
 def sweep() -> None:
@@ -97,10 +105,10 @@ def sweep() -> None:
 def abandon(jobs: QuerySet[Job]) -> None:
     """A lost job is never started again: that would repeat paid calls and tools' effects."""
     running = jobs.filter(state=RUNNING)
-    for job in running:
+    for job in running.select_related("thread"):
         with transaction.atomic():
             if running.filter(id=job.id).update(state=DONE):
                 # A replay that is lost between two runs must not pass for a whole one.
-                if job.run.active or order_of(job).replay:
-                    runs.settle(job.run_id, Status.ABANDONED, "Its worker stopped.")
+                for run_id in {*open_runs(job), *([job.run_id] if job.thread.origin_id else [])}:
+                    runs.settle(run_id, Status.ABANDONED, "Its worker stopped.")
                 finish(job)

@@ -15,7 +15,7 @@ from tracer.runner.exposure import Exposure, KeptValue
 from tracer.runner.models import Launch
 from tracer.runner.orders import Mode, Order, Stack
 from tracer.runner.orders import Options as Options
-from tracer.runner.turns import Turn, obstacle, turns_of, unanswered
+from tracer.runner.turns import Turn, missed, obstacle, turns_of
 from tracer.store import door, masking, raw, threads
 from tracer.store.models import Run, Status, Thread
 
@@ -49,6 +49,7 @@ def start(
     turns = _turns(thread, options)
     stack = stacks.checked(_unmasked(stack, thread))
     options = _checked(options, stack, turns)
+    options = replace(options, text=options.text and jobs.unmasked(options.text, thread))
     if options.mode == "live" and not options.confirmed and (kept := _kept(thread, stack)):
         masks = listed(each.mask for each in kept)
         problem = f"This would send the model {masks}, which the original kept from it."
@@ -60,7 +61,10 @@ def start(
         replay = threads.create(thread.agent, origin=thread, inherited=inherited, mode=options.mode)
         first_stack = launches.stack(first) if unchanged else stack
         run = launches.open_run(replay, first_stack, author, options.text or "")
-        queue.add(run, Order(None if unchanged else stack, replay=options), bulk=bulk)
+        order = Order(
+            None if unchanged else stack, replay=options, last_run=turns[-1].runs[-1].number
+        )
+        queue.add(run, order, bulk=bulk)
     return replay
 
 
@@ -121,7 +125,7 @@ def miss_of(run: Run) -> Miss | None:
         return None
     launch = Launch.objects.filter(run=run).first() or Launch()
     _, spans = _shown(run.thread, run.number)
-    call = next((span for span in spans if span.is_call and unanswered(span)), None)
+    call = next(filter(missed, spans), None)
     nearest_run, spans = _shown(run.thread.origin, launch.nearest_run)
     nearest = next((span for span in spans if span.id == launch.nearest_span), None)
     return Miss(call, nearest, nearest_run) if call else None
@@ -140,9 +144,10 @@ def _turns(thread: Thread, options: Options) -> list[Turn]:
         catalog.agent(thread.agent)
     except RefusalError as refusal:
         raise ConflictError(f"This thread cannot be replayed. {refusal.message}") from None
-    turns = turns_of(thread, options.from_run) if options.from_run >= 1 else []
+    reader = raw.Reader(threads.runs(thread))
+    turns = turns_of(reader, options.from_run) if options.from_run >= 1 else []
     if not turns:
-        problem = f"Choose a run from 1 to {len(threads.runs(thread))}."
+        problem = f"Choose a run from 1 to {len(reader.runs)}."
         raise InvalidError(f"There is no run {options.from_run}. {problem}", {"from_run": problem})
     if reason := obstacle(turns):
         raise ConflictError(f"This thread cannot be replayed. {reason}")

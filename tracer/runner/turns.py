@@ -7,12 +7,15 @@ from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 from tracer.recording.values import MISSING, UNREADABLE, WITHHELD, leaves
-from tracer.store import raw, threads
-from tracer.store.models import Run, Thread
+from tracer.store.models import Run
+from tracer.store.raw import Reader
 
 
 class ReplayStopped(BaseException):
     """Not an `Exception`, which retry middleware would catch and turn into an answer."""
+
+
+_STOPS = (ReplayStopped.__name__, "KeyboardInterrupt", "CancelledError", "GeneratorExit")
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,10 @@ class Turn:
     recordings: list[Recording]
 
 
-def turns_of(thread: Thread, from_run: int = 1) -> list[Turn]:
+def turns_of(reader: Reader, from_run: int, last_run: int | None = None) -> list[Turn]:
     """The turns from the one that holds a run: a pause cannot be rebuilt without its start."""
-    runs = threads.runs(thread)
-    recordings = raw.Reader(runs).recordings
+    runs = [run for run in reader.runs if last_run is None or run.number <= last_run]
+    recordings = reader.recordings[: len(runs)]
     first = next((place for place, run in enumerate(runs) if run.number >= from_run), len(runs))
     while 0 < first < len(runs) and _resumes(recordings[first]):
         first -= 1
@@ -37,10 +40,14 @@ def turns_of(thread: Thread, from_run: int = 1) -> list[Turn]:
     return turns
 
 
-def unanswered(span: Span) -> bool:
-    """Whether a replay was stopped at this span, so that its error is not an answer."""
-    error = span.end.error if span.end else None
-    return error is not None and error.type.endswith(f".{ReplayStopped.__name__}")
+def answered(span: Span) -> bool:
+    """Whether a span came to its own end, and was not cancelled or stopped from outside."""
+    return span.end is not None and _error_name(span) not in _STOPS
+
+
+def missed(span: Span) -> bool:
+    """Whether this is a call that a replay had no answer for."""
+    return span.is_call and _error_name(span) == ReplayStopped.__name__
 
 
 def obstacle(turns: Sequence[Turn]) -> str:
@@ -58,6 +65,10 @@ def obstacle(turns: Sequence[Turn]) -> str:
     if gap := _gap(first.state_before):
         return f"Run {number} starts from a state whose {gap}."
     return ""
+
+
+def _error_name(span: Span) -> str:
+    return span.end.error.type.rpartition(".")[2] if span.end and span.end.error else ""
 
 
 def _resumes(recording: Recording) -> bool:

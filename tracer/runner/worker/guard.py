@@ -1,0 +1,91 @@
+"""Keeps an offline replay offline. It guards against accidents, and is no sandbox."""
+
+import asyncio
+import os
+import stat
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import wraps
+from pathlib import Path
+from typing import Any, NoReturn
+
+from tracer.capture.context import current_middleware, here
+
+_CONNECT, _START = "open a connection", "start a program"
+_REFUSED = {
+    **dict.fromkeys(("socket.connect", "socket.sendto", "socket.sendmsg"), _CONNECT),
+    **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname"), _CONNECT),
+    **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"), _START),
+    **dict.fromkeys(("os.fork", "os.forkpty", "os.spawn"), _START),
+}
+_SENDER = "tracer-sender"
+
+backing_off = threading.Event()
+"""Set once a recorded error has been served: a hook that sleeps now is waiting for nobody."""
+
+
+class Guard:
+    def __init__(self, let_out: Collection[str], refuse: Callable[[str, str], NoReturn]) -> None:
+        """`refuse` gets the middleware's name, if it is known, and what was tried."""
+        self._let_out = let_out
+        self._refuse = refuse
+        self._armed = False
+        self._opened: dict[int, int] = {}
+        """The sockets opened while unarmed: each one's inode, by its descriptor."""
+        for entry in Path("/dev/fd").iterdir():
+            self._note(int(entry.name))
+        sys.addaudithook(self._audit)
+
+    @contextmanager
+    def armed(self) -> Iterator[None]:
+        """Importing and building may connect, but what they leave open is cut here."""
+        self._cut()
+        self._armed = True
+        try:
+            yield
+        finally:
+            self._armed = False
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _REFUSED or threading.current_thread().name == _SENDER:
+            return
+        if self._armed and (middleware := current_middleware() or "") not in self._let_out:
+            self._refuse(middleware, _REFUSED[event])
+        if not self._armed and event == "socket.connect":
+            self._note(arguments[0].fileno())
+
+    def _note(self, descriptor: int) -> None:
+        with suppress(OSError):
+            if descriptor > 2 and stat.S_ISSOCK((status := os.fstat(descriptor)).st_mode):
+                self._opened[descriptor] = status.st_ino
+
+    def _cut(self) -> None:
+        """Closing them would free their numbers for files that their owners would then write to."""
+        with Path(os.devnull).open("r+b") as nothing:
+            while self._opened:
+                descriptor, inode = self._opened.popitem()
+                with suppress(OSError):
+                    if os.fstat(descriptor).st_ino == inode:
+                        os.dup2(nothing.fileno(), descriptor)
+
+
+def shorten_back_off() -> None:
+    """Call before the operator's code is imported, which may do `from time import sleep`."""
+    sleep, sleep_async = time.sleep, asyncio.sleep
+
+    @wraps(sleep)
+    def short(seconds: float) -> None:
+        sleep(0 if _skips() else seconds)
+
+    @wraps(sleep_async)
+    async def short_async(delay: float, result: Any = None) -> Any:
+        return await sleep_async(0 if _skips() else delay, result)
+
+    vars(time)["sleep"], vars(asyncio)["sleep"] = short, short_async
+
+
+def _skips() -> bool:
+    return backing_off.is_set() and here() is not None

@@ -1,0 +1,208 @@
+"""Plays a thread's turns again, inside the job's process."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import langsmith
+from langchain_core.messages import HumanMessage
+from langchain_core.runnables import RunnableConfig
+
+from tracer.analysis.compare.identity import Identities
+from tracer.capture import interception
+from tracer.recording.contents import Snapshot
+from tracer.recording.runs import Recording
+from tracer.runner.exposure import Exposure
+from tracer.runner.orders import Options, Stack
+from tracer.runner.turns import ReplayStopped, Turn
+from tracer.runner.worker import building, guard, reviving
+from tracer.runner.worker.checkpoints import Checkpoints
+from tracer.runner.worker.performing import Performer
+from tracer.runner.worker.player import Player
+from tracer.runner.worker.reports import Next, Reporter, Save, Stop
+from tracer.runner.worker.resumes import Resumes
+from tracer.runner.worker.reuse import Reuse
+from tracer.runner.worker.reviving import prefixed, revive
+from tracer.runner.worker.tape import Tape
+
+_STREAM_MODES = ("values", "updates", "messages", "custom")
+
+
+@dataclass(frozen=True)
+class ReplayJob:
+    run: str
+    thread: str
+    agent: str
+    turns: list[Turn]
+    stacks: Mapping[int, Stack | None]
+    """By the number of the original's run."""
+    options: Options
+    rebuilds: bool
+    """The original's runs each had a fresh agent, as in a worker, and so the replay's do."""
+    exposure: Exposure | None
+    decision: Any
+    saved: Save
+    """With a decision: where the replay was waiting."""
+
+    def perform(self, report: Reporter) -> None:
+        _Replay(self, report).play()
+
+
+class _Replay:
+    def __init__(self, job: ReplayJob, report: Reporter) -> None:
+        self.job, self.report, options = job, report, job.options
+        self.tape = Tape(job.turns, options.mode)
+        self.player = Player(self.tape, options, job.exposure, report)
+        self.reuse = Reuse(options.reuse, self.player.lack_effect)
+        self.guard = None
+        self.graph: building.Graph | None = None
+        self.unused_run: str | None = job.run
+        self.identities = Identities()
+        self.branches: list[tuple[Snapshot | None, bytes]] = []
+        """States of the original that a later turn may start from, each with the replay's own."""
+        interception.install(self.player)
+        if options.mode != "live":
+            langsmith.configure(enabled=False)
+            self.guard = guard.Guard(options.let_out, self.player.block)
+
+    def play(self) -> None:
+        for index in range(self.job.saved.turn, len(self.job.turns)):
+            if not self._turn(index):
+                return
+
+    def _turn(self, index: int) -> bool:
+        """Play one turn, and say whether the replay goes on."""
+        job, turn, player = self.job, self.job.turns[index], self.player
+        run = self._open_run(turn)
+        if turn.recordings[0].start is None:
+            self.report(Stop(turn.runs[0].status, "The original of this run never began."))
+            return True
+        player.begin_turn(_cut_short(turn))
+        self.reuse.wind_to(turn)
+        if job.decision is not None and index == job.saved.turn:
+            self.tape.wind_to(index, job.saved.used)
+            self.tape.stood_in = job.saved.stood_in
+            performer = self._performer(turn, Checkpoints(job.saved.checkpoints))
+            given = performer.decided(job.decision)
+        else:
+            self.tape.wind_to(index)
+            performer = self._starting(turn)
+            given = _input(turn.recordings[0], job.options.text if index == 0 else None)
+        goes_on = self._runs(index, performer, run, given)
+        if goes_on and turn is not job.turns[-1]:
+            self.branches.insert(0, (turn.recordings[-1].state_after, performer.checkpoints.dump()))
+        return goes_on
+
+    def _runs(self, index: int, performer: Performer, run: str, given: Any) -> bool:
+        """Run, and resume for as long as the original's decisions apply."""
+        turn, player = self.job.turns[index], self.player
+        resumes = Resumes(turn)
+        while True:
+            status = self._run(performer, run, given)
+            if player.stopped:
+                return player.stopped is player.cut_short
+            if status == "waiting":
+                waiting = performer.pauses() or []
+                resume = None if player.paused_on_stand_in else resumes.after_pause(waiting)
+                if resume is None:
+                    return self._undecided(index, performer, run, resumes.left_open(waiting))
+            elif status == "completed" or (resume := resumes.after_error()) is None:
+                return True
+            run, given = self._open_run(turn), resume.input
+
+    def _run(self, performer: Performer, run: str, given: Any) -> str:
+        self.player.cancel = performer.cancel
+        armed = self.guard.armed() if self.guard else nullcontext()
+        with suppress(ReplayStopped, asyncio.CancelledError), armed:
+            self.report(ended := performer.run(run, given))
+            return ended.status
+        return "stopped"
+
+    def _open_run(self, turn: Turn) -> str:
+        run, self.unused_run = self.unused_run, None
+        return run or self.report(Next(turn.runs[0].number))
+
+    def _undecided(self, index: int, performer: Performer, run: str, like_original: bool) -> bool:
+        """Go on past a question where the original did. Else wait for a person."""
+        turn = self.job.turns[index]
+        if like_original and turn.runs[-1].status == "cancelled":
+            self.report(Stop("cancelled", "The original was cancelled at this point."))
+            return True
+        if like_original and turn is not self.job.turns[-1]:
+            return True
+        place = (index, tuple(self.tape.used), self.tape.stood_in)
+        self.report(Save(performer.checkpoints.dump(), run, *place))
+        return False
+
+    def _starting(self, turn: Turn) -> Performer:
+        """Go on from the replay's own state, unless the original's was set from outside."""
+        state = turn.recordings[0].state_before
+        own = next((own for old, own in self.branches if self._continues(old, state)), None)
+        performer = self._performer(turn, Checkpoints(own or b""))
+        if own is None and state:
+            performer.checkpoints.seed(performer.config, revive(state))
+        # A run that broke may have been rolled back, so that the next starts where this one did.
+        self.branches = [(state, own or performer.checkpoints.dump())]
+        return performer
+
+    def _continues(self, earlier: Snapshot | None, state: Snapshot | None) -> bool:
+        if earlier is None or state is None:
+            return False
+        field = self.identities.field
+        return all(field(earlier, key) == field(state, key) for key in {"messages", *state})
+
+    def _performer(self, turn: Turn, checkpoints: Checkpoints) -> Performer:
+        job, first = self.job, turn.recordings[0]
+        assert first.start
+        if self.graph is None or job.rebuilds:
+            substitute = self.reuse.substitute if job.options.reuse else None
+            self.graph = building.build(job.agent, job.stacks[turn.runs[0].number], substitute)
+            reviving.forget_classes()
+        setting: Mapping[str, Any] = first.setting or {}
+        return Performer(
+            self.graph,
+            checkpoints,
+            job.thread,
+            job.agent,
+            _config(setting, job.thread),
+            revive(setting.get("context")),
+            first.start.asynchronous,
+            [mode for mode in first.start.stream_modes if mode in _STREAM_MODES],
+        )
+
+
+def _config(setting: Mapping[str, Any], thread: str) -> RunnableConfig:
+    """The original's, since hooks may read it. The checkpoints are the replay's own."""
+    given = revive(setting.get("configurable", {}))
+    own = {key: given[key] for key in given if not str(key).startswith(("__", "checkpoint_"))}
+    config: RunnableConfig = {"configurable": own | {"thread_id": setting.get("thread_id", thread)}}
+    for key in ("tags", "metadata", "recursion_limit"):
+        if key in setting:
+            config[key] = revive(setting[key])
+    return config
+
+
+def _input(recording: Recording, text: str | None) -> Any:
+    fields: Mapping[str, Any] = recording.input or {}
+    given = prefixed(fields, "update") or revive(fields)
+    if text is not None:
+        messages = given.setdefault("messages", [])
+        asked = next((each for each in reversed(messages) if isinstance(each, HumanMessage)), None)
+        if asked is None:
+            messages.append(HumanMessage(text))
+        elif isinstance(asked.content, str):
+            asked.content = text
+        else:
+            others = [b for b in asked.content if isinstance(b, dict) and b.get("type") != "text"]
+            asked.content = [{"type": "text", "text": text}, *others]
+    return given
+
+
+def _cut_short(turn: Turn) -> Stop | None:
+    status = turn.runs[-1].status
+    unfinished = turn.recordings[-1].status in ("running", "cancelled")
+    if unfinished and status in ("cancelled", "abandoned", "failed"):
+        return Stop(status, f"The original ended at this point: it is {status}.")
+    return None

@@ -1,0 +1,148 @@
+"""Recorded values as live objects again.
+
+A recording may come from anywhere, so a class is only looked for among those already loaded, must
+be plain data or an error, and is filled in without calling its constructor.
+"""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, cast
+
+from langchain_core import messages as lc
+from langchain_core.runnables import Runnable
+from pydantic import BaseModel
+
+from tracer.capture.convert import class_name
+from tracer.recording.contents import Contents, Messages
+from tracer.recording.events import Failure
+from tracer.recording.values import Instance, Message
+
+_MESSAGES: dict[str, type[lc.BaseMessage]] = {
+    "human": lc.HumanMessage,
+    "ai": lc.AIMessage,
+    "system": lc.SystemMessage,
+    "tool": lc.ToolMessage,
+    "function": lc.FunctionMessage,
+    "remove": lc.RemoveMessage,
+}
+
+
+def revive(value: Any) -> Any:
+    """A fresh copy each time, since hooks change what they are given."""
+    if isinstance(value, Message):
+        return _message(value)
+    if isinstance(value, Instance):
+        return _instance(value.type, revive(value.fields))
+    if isinstance(value, Mapping):
+        return {revive(key): revive(item) for key, item in value.items()}
+    if isinstance(value, list | Messages):
+        return [revive(item) for item in value]
+    if isinstance(value, tuple | set | frozenset):
+        return type(value)(revive(item) for item in value)
+    return value
+
+
+def prefixed(fields: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """The fields named `PREFIX.KEY`, by key."""
+    names = (name for name in fields if name.startswith(f"{prefix}."))
+    return {name.removeprefix(f"{prefix}."): revive(fields[name]) for name in names}
+
+
+def error_of(failure: Failure, contents: Contents) -> BaseException:
+    """An error of the recorded class, which decides whether middleware retries it."""
+    detail: Mapping[str, Any] = contents.snapshot(failure.detail) or {}
+    args, message = tuple(revive(detail.get("args", ()))), str(detail.get("message", ""))
+    kinds = list(_errors([failure.type, *detail.get("bases", ())]))
+    module, _, name = failure.type.rpartition(".")
+    looks = {"__module__": module, "__str__": lambda _: message}
+    for kind in kinds:
+        with suppress(Exception):
+            error = _filled(kind, args, revive(detail.get("attributes", {})))
+            with suppress(Exception):
+                if kind.__name__ == name and str(error) == message:
+                    return error
+            return _filled(type(name, (kind,), looks), args, vars(error))
+    return RuntimeError(message)
+
+
+def _errors(names: Iterable[str]) -> Iterator[type[Exception]]:
+    for name in (*names, "builtins.Exception"):
+        if (kind := _loaded(str(name), Exception)) is not None:
+            yield kind
+
+
+def _filled(kind: type[Exception], args: tuple[Any, ...], attributes: Any) -> Exception:
+    error = kind.__new__(kind, *args)
+    error.args = args
+    vars(error).update(attributes)
+    return error
+
+
+def _message(message: Message) -> lc.BaseMessage:
+    kind = _MESSAGES.get(message.role, lc.ChatMessage)
+    own = ("content", "id", "name", "tool_calls", "tool_call_id", "status")
+    fields = {name: getattr(message, name) for name in own if name in kind.model_fields}
+    given = {name: value for name, value in fields.items() if value is not None}
+    return kind.model_construct(**revive(message.extra | given))
+
+
+def _instance(name: str, fields: dict[str, Any]) -> Any:
+    kind = _loaded(name, object)
+    if kind is None or issubclass(kind, Runnable):
+        return SimpleNamespace(**fields)
+    with suppress(Exception):
+        if issubclass(kind, Enum):
+            return kind(fields["value"])
+        if issubclass(kind, BaseModel):
+            return kind.model_construct(**fields)
+        if issubclass(kind, Exception):
+            return _filled(kind, tuple(fields["args"]), {})
+        if dataclasses.is_dataclass(kind):
+            made = object.__new__(cast(type, kind))
+            for each in dataclasses.fields(kind):
+                object.__setattr__(made, each.name, _field_value(each, fields))
+            return made
+    return SimpleNamespace(**fields)
+
+
+def _field_value(field: dataclasses.Field[Any], recorded: Mapping[str, Any]) -> Any:
+    """The class may have gained a field since the recording."""
+    if field.name in recorded:
+        return recorded[field.name]
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    return None if field.default is dataclasses.MISSING else field.default
+
+
+def _loaded(name: str, base: type) -> Any:
+    """The class of this name. What a program knows as `__main__`, a worker imports by name."""
+    short = name.rpartition(".")[2]
+    namesakes = [each for each in _classes().get(short, ()) if issubclass(each, base)]
+    if exact := [each for each in namesakes if class_name(each) == name]:
+        return exact[-1]
+    if name.startswith(("__main__.", "tracer_loaded_")) or len(namesakes) == 1:
+        return namesakes[-1] if namesakes else None
+    return None
+
+
+def forget_classes() -> None:
+    """Call after building an agent, whose function may define classes anew."""
+    _classes.cache_clear()
+
+
+@cache
+def _classes() -> dict[str, list[type]]:
+    found: dict[str, list[type]] = {}
+    classes: list[type] = [object]
+    seen: set[int] = set()
+    for kind in classes:
+        found.setdefault(kind.__name__, []).append(kind)
+        children: list[type] = type.__subclasses__(kind)
+        new = [each for each in children if id(each) not in seen]
+        seen.update(map(id, new))
+        classes += new
+    return found
