@@ -29,6 +29,12 @@ pins: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
 		--no-annotate --custom-compile-command "make pins" pyproject.toml -o constraints.txt
 
+## Generate the secrets that docker-compose.yml needs. An existing file is never replaced.
+.env:
+	@umask 077; for name in TRACER_KEY TRACER_SECRET_KEY POSTGRES_PASSWORD REDIS_PASSWORD; do \
+		echo "$$name=$$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	@echo "Wrote .env. Keep a copy of TRACER_KEY: without it the data cannot be read."
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "Tracer needs Python 3.11 or later. Name one with: make PYTHON=python3.11"; exit 1; }

@@ -9,6 +9,7 @@ from django.test import Client
 from tests.support import services
 from tests.support.browser import chromium, signed_in
 from tests.support.server import TEST_AGENTS, Server
+from tests.support.team import Team
 
 # Playwright's blocking API keeps an event loop on the main thread, which Django takes for async.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
@@ -103,4 +104,11 @@ def postgres():
 @pytest.fixture(scope="session")
 def redis():
     with services.Redis() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def team(tmp_path_factory):
+    """The team deployment, with the same agents and the same methods as `server`."""
+    with Team(tmp_path_factory.mktemp("team")) as running:
         yield running

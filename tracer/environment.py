@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import secrets
 from pathlib import Path
 from typing import Any
@@ -56,13 +55,8 @@ def patterns(name: str) -> dict[str, str]:
         found = json.loads(text(name, "{}"))
     except ValueError as error:
         raise ImproperlyConfigured(f"{wanted}: {error}.") from None
-    if not isinstance(found, dict):
+    if not (isinstance(found, dict) and all(isinstance(each, str) for each in found.values())):
         raise ImproperlyConfigured(f"{wanted}.")
-    for kind, pattern in found.items():
-        try:
-            re.compile(pattern)
-        except (re.error, TypeError) as error:
-            raise ImproperlyConfigured(f"{name} has a bad pattern for {kind}: {error}.") from None
     return found
 
 

@@ -27,6 +27,7 @@ TRACER_KEY = env.text("TRACER_KEY")
 TRACER_KEY_FILE = Path(env.text("TRACER_KEY_FILE", str(TRACER_DATA / "key"))).expanduser()
 TRACER_PATTERNS = env.patterns("TRACER_PATTERNS")
 TRACER_RETENTION_DAYS = env.count("TRACER_RETENTION_DAYS")
+TRACER_RUN_SECONDS = env.count("TRACER_RUN_SECONDS") or limits.RUN_SECONDS
 
 # Django
 
@@ -198,6 +199,7 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_LOCKOUT_CALLABLE = "tracer.web.access.signin.locked_out"
 AXES_USERNAME_FORM_FIELD = "username"
+AXES_USERNAME_CALLABLE = "tracer.web.access.signin.attempted_name"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True

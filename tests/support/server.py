@@ -1,12 +1,16 @@
 """A real `tracer serve`, and the ways in which a user talks to it."""
 
+import contextlib
 import json
 import os
+import resource
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.support.waiting import PATIENCE_SECONDS, free_port, until
 
@@ -14,6 +18,11 @@ ROOT = Path(__file__).resolve().parents[2]
 TEST_AGENTS = ROOT / "tests" / "agents"
 BIN = Path(sys.executable).parent
 UNFINISHED = ("queued", "running")
+
+
+def clean_environment():
+    """This process's variables, without those that only the test run itself needs."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
 
 
 class Deployment:
@@ -95,6 +104,34 @@ class Deployment:
     def run(self, agent, text, thread=None, **fields):
         return self.wait(self.send(agent, text, thread, **fields))
 
+    def await_health(self):
+        until(self._ready, f"the server to be ready (see {self.log})")
+
+    def crash(self, part):
+        """kill -9 "web", "worker" or "everything", and wait until it has been started again."""
+        with self.down(part):
+            pass
+
+    @contextlib.contextmanager
+    def writes_fail(self, processes):
+        """Let these processes write no byte to any file, as on a full disk."""
+
+        def limit(size):
+            for process in processes:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+        limit(0)
+        try:
+            yield
+        finally:
+            limit(resource.RLIM_INFINITY)
+
+    def family(self):
+        """Every process of the deployment."""
+        roots = [psutil.Process(pid) for pid in self.roots()]
+        return roots + [child for root in roots for child in root.children(recursive=True)]
+
     def healthy(self, url=None):
         try:
             return httpx.get(f"{url or self.url}/healthz", trust_env=False).status_code == 200
@@ -113,9 +150,7 @@ class Server(Deployment):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.arguments = [*map(str, arguments), *([] if demo else ["--no-demo"])]
-        self.environment = os.environ | {"TRACER_DATA": str(self.data)} | (env or {})
-        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
-        self.environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
+        self.environment = clean_environment() | {"TRACER_DATA": str(self.data)} | (env or {})
         self.process = None
 
     def __enter__(self):
@@ -134,7 +169,7 @@ class Server(Deployment):
             self.process = subprocess.Popen(
                 command, env=self.environment, cwd=self.folder, stdout=log, stderr=log
             )
-        until(self._ready, f"the server to be ready (see {self.log})")
+        self.await_health()
         self.connect(json.loads((self.data / "server.json").read_text())["token"])
         return self
 
@@ -146,5 +181,34 @@ class Server(Deployment):
 
     def stop(self):
         if self.process:
+            self.process.send_signal(signal.SIGCONT)
             self.process.terminate()
             self.process.wait(PATIENCE_SECONDS)
+
+    def roots(self):
+        return [self.process.pid]
+
+    def disk_full(self):
+        return self.writes_fail(self.family())
+
+    def child(self, part):
+        """The supervisor's "web" or "worker" process."""
+        word = {"web": "tracer.cli.serve.web", "worker": "worker"}[part]
+        children = psutil.Process(self.process.pid).children()
+        return next(child for child in children if word in child.cmdline())
+
+    @contextlib.contextmanager
+    def down(self, part):
+        # Paused, the supervisor cannot start anything before the block ends.
+        self.process.send_signal(signal.SIGSTOP)
+        for victim in self.family() if part == "everything" else [self.child(part)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                victim.kill()
+        yield
+        if part == "everything":
+            self.process.wait()
+            self.start()
+        else:
+            self.process.send_signal(signal.SIGCONT)
+            until(lambda: not victim.is_running(), f"the {part} to be replaced")
+            self.await_health()

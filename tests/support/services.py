@@ -57,6 +57,10 @@ class Service:
         self.process.send_signal(self.stop_signal)
         self.process.wait()
 
+    def restart(self):
+        self.stop()
+        self.start()
+
 
 class PostgreSQL(Service):
     stop_signal = signal.SIGQUIT  # As abrupt as a crash: the next start recovers from the log.
@@ -100,13 +104,15 @@ class PostgreSQL(Service):
 class Redis(Service):
     stop_signal = signal.SIGKILL
 
-    def __init__(self):
+    def __init__(self, password=""):
+        self.password = password
         self.program = program("redis-server")
         super().__init__()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = f"redis://:{password}@127.0.0.1:{self.port}/0"
 
     def command(self):
-        return [self.program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        listen = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        return [self.program, *listen, "--save", "", "--requirepass", self.password]
 
     def answers(self):
         try:

@@ -11,14 +11,15 @@ from django.urls import get_resolver
 from servestatic import ServeStaticASGI
 
 from tracer.web import features
-from tracer.web.bodies import bounded
 from tracer.web.handler import PooledHandler
 
 
 def _build() -> ProtocolTypeRouter:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracer.settings")
     django.setup(set_prefix=False)
-    from tracer.web.access.guards import socket_guard  # Imports models, so it follows setup.
+    # These import models, so they follow the set-up.
+    from tracer.web.access.guards import socket_guard
+    from tracer.web.bodies import bounded
 
     # Importing every view now makes a broken install fail at the start, not at a request.
     get_resolver().check()

@@ -19,6 +19,12 @@ STALE_FORM = "The request did not come from a current Tracer page. Reload it and
 class NotSignedInError(RefusalError):
     status = 401
 
+    def __init__(self) -> None:
+        super().__init__(
+            "Sign in, or send a valid token as `Authorization: Bearer TOKEN`. "
+            "`tracer token create` makes one."
+        )
+
 
 class FaultError(RefusalError):
     status = 500

@@ -11,13 +11,11 @@ import click
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 from tracer import home
 from tracer.cli.serve.children import Child
 from tracer.cli.serve.sources import Sources
 from tracer.runner import catalog
-from tracer.store import keys
 from tracer.store.access import people, tokens
 from tracer.store.access.roles import Role
 from tracer.store.models import Thread
@@ -57,10 +55,7 @@ def run(listener: socket.socket, *, demo: bool, reload: bool) -> None:
 
 def _prepare() -> bool:
     """Bring the database up to date. Return whether this is the first start."""
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, skip_checks=True)
-    keys.check()
+    call_command("prepare")
     catalog.forget_workers()
     earlier = home.local_server()
     # Programs that are running hold the earlier token, so it stays for as long as it is valid.
@@ -92,3 +87,4 @@ def _follow_up(demo: bool) -> None:
             from tracer.runner.demo import fill
 
             fill()
+            click.echo("The examples have run.")

@@ -5,6 +5,7 @@ import sys
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import OperationalError
 
 from tracer.errors import RefusalError
 
@@ -20,3 +21,5 @@ def main() -> None:
         execute_from_command_line()
     except (ImproperlyConfigured, RefusalError) as error:
         sys.exit(f"Error: {error}")
+    except OperationalError as error:
+        sys.exit(f"Error: Cannot use the database: {error}")

@@ -16,6 +16,7 @@ if __name__ == "__main__":
         lifespan="off",
         log_config=None,
         access_log=False,  # Addresses hold searches and sign-in links.
+        proxy_headers=False,  # A made-up address would escape the limit on failed sign-ins.
         server_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=2,

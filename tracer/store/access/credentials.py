@@ -14,7 +14,7 @@ def digest_of(secret: str) -> str:
 
 def parse_name(text: str) -> str:
     # The sign-in form normalises in the same way.
-    name = " ".join(unicodedata.normalize("NFKC", text).split())
+    name = " ".join(unicodedata.normalize("NFKC", text.lstrip("\ufeff")).split())
     if not (name and name.isprintable() and len(name) <= limits.NAME_LENGTH):
         problem = f"A name takes 1 to {limits.NAME_LENGTH} printable characters."
         raise InvalidError(problem, {"name": problem})

@@ -1,6 +1,8 @@
-"""The access log. Each entry's digest covers the one before, so an edit or a gap shows."""
+"""The access log. Each entry's digest covers the one before, so an edit or a gap shows.
 
-import hashlib
+The digests are keyed, so access to the database alone is not enough to forge a new chain.
+"""
+
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from tracer.store import keys
 from tracer.store.access.models import LogEntry, LogHead
 
 
@@ -79,7 +82,7 @@ def verify() -> Verdict:
 def _digest(entry: LogEntry, previous: str) -> str:
     fields = [entry.actor, entry.action, entry.subject, entry.reason, entry.details]
     text = json.dumps([previous, entry.number, entry.time.isoformat(), *fields], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return keys.keyed_hash(b"access log", text.encode(), size=32).hex()
 
 
 def _storable(value: Any) -> Any:

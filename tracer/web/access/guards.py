@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
-from channels.auth import AuthMiddlewareStack, get_user
-from channels.db import database_sync_to_async
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
@@ -17,7 +15,7 @@ from ninja.utils import check_csrf
 
 from tracer.errors import ForbiddenError
 from tracer.store.access.roles import Actor, Permission
-from tracer.web.access.identity import Request, actor_for, bearer
+from tracer.web.access.identity import Request, actor_in, bearer, header
 from tracer.web.access.rate import RateLimit
 from tracer.web.refusals import STALE_FORM, NotSignedInError
 
@@ -31,10 +29,7 @@ _rate = RateLimit()
 
 def _admit(actor: Actor, permission: Permission) -> None:
     if not actor:
-        raise NotSignedInError(
-            "Sign in, or send a valid token as `Authorization: Bearer TOKEN`. "
-            "`tracer token create` makes one."
-        )
+        raise NotSignedInError
     actor.require(permission)
     # Recordings are not rationed: a sender has one request under way at a time.
     if permission != "ingest":
@@ -87,35 +82,26 @@ def allow(permission: Permission) -> Token:
     return Token(permission)
 
 
-async def socket_actor(scope: dict[str, Any]) -> Actor:
-    """Who holds this socket now. Ask again from time to time: access can be withdrawn."""
-    session = scope["session"]
-    user = await get_user({"session": type(session)(session.session_key)})
-    token = bearer(_header(scope, b"authorization"))
-    return cast(Actor, await database_sync_to_async(actor_for)(token, user))
+socket_actor = actor_in
 
 
 def socket_guard(inner: Application) -> Application:
     """Admit a socket only from Tracer's own pages or a script, and only with permission to read."""
 
     async def guarded(scope: dict[str, Any], receive: Any, send: Any) -> None:
-        if _same_origin(scope) and (actor := await socket_actor(scope)).can("read"):
+        if _same_origin(scope) and (actor := await actor_in(scope)).can("read"):
             await inner({**scope, "actor": actor}, receive, send)
         else:
             await receive()
             await send({"type": "websocket.close", "code": 4403})
 
-    return cast(Application, AuthMiddlewareStack(guarded))
+    return guarded
 
 
 def _same_origin(scope: dict[str, Any]) -> bool:
     """Browsers always name the origin. Its port counts, since cookies are shared between ports."""
-    origin, host = _header(scope, b"origin"), _header(scope, b"host")
+    origin, host = header(scope, b"origin"), header(scope, b"host")
     if not origin or origin == settings.TRACER_PUBLIC_URL:
         return True
     known = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
     return known and urlsplit(origin).netloc == host
-
-
-def _header(scope: dict[str, Any], name: bytes) -> str:
-    return str(dict(scope["headers"]).get(name, b""), "latin-1")

@@ -3,7 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from channels.db import database_sync_to_async
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest, HttpResponse, parse_cookie
 from django.utils.functional import SimpleLazyObject
 
 from tracer.store.access import tokens
@@ -38,6 +42,19 @@ def identify(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[..
         return get_response(request)
 
     return middleware
+
+
+@database_sync_to_async  # type: ignore[untyped-decorator]
+def actor_in(scope: dict[str, Any]) -> Actor:
+    """Who is behind an ASGI connection now. A socket asks again: access can be withdrawn."""
+    request = HttpRequest()
+    cookies = parse_cookie(header(scope, b"cookie"))
+    request.session = SessionStore(cookies.get(settings.SESSION_COOKIE_NAME))
+    return actor_for(bearer(header(scope, b"authorization")), auth.get_user(request))
+
+
+def header(scope: dict[str, Any], name: bytes) -> str:
+    return str(dict(scope["headers"]).get(name, b""), "latin-1")
 
 
 def template_context(request: HttpRequest) -> dict[str, Any]:

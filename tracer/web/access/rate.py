@@ -2,18 +2,20 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from tracer import limits
 from tracer.errors import TooManyError
 
 
 class RateLimit:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._minute = 0
         self._counts: Counter[str] = Counter()
 
     def count(self, name: str) -> None:
-        minute = int(time.monotonic() // 60)
+        minute = int(self._clock() // 60)
         if minute != self._minute:
             self._minute, self._counts = minute, Counter()
         self._counts[name] += 1

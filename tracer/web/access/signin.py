@@ -24,6 +24,12 @@ class SignInForm(AuthenticationForm):
 sign_in = LoginView.as_view(template_name="access/sign_in.html", form_class=SignInForm)
 
 
+def attempted_name(request: HttpRequest, credentials: dict[str, str] | None) -> str:
+    """Names match in any letter case, so failures are counted in one."""
+    name = (credentials or request.POST).get("username", "")
+    return Person.normalize_username(str(name)).strip().casefold()
+
+
 def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
     problem = "Too many failed attempts. Wait 15 minutes, or ask an admin for a sign-in link."
     return _try_again(request, problem, status=429)

@@ -28,11 +28,13 @@ def alive(request: HttpRequest) -> HttpResponse:
 @needs("read")
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
+    lost = losses.total()
     readings = [
         ("queue_depth", "gauge", "Runs that wait for a worker.", jobs.queue_depth()),
         ("worker_ready", "gauge", "1 if a worker is up.", int(catalog.worker_ready())),
         ("ingest_lag_seconds", "gauge", "How late recordings arrive.", stats.ingest_lag()),
-        ("dropped_events_total", "counter", "Events that were not recorded.", losses.total()),
+        ("dropped_events_total", "counter", "Events that senders gave up.", lost.dropped),
+        ("rejected_events_total", "counter", "Events that could not be read.", lost.rejected),
     ]
     text = "".join(
         f"# HELP tracer_{name} {meaning}\n# TYPE tracer_{name} {kind}\ntracer_{name} {value}\n"
