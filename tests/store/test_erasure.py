@@ -1,0 +1,119 @@
+from datetime import timedelta
+
+import pytest
+from django.apps import apps
+from django.utils import timezone
+
+from tests.store.stored import (
+    EMAIL,
+    deliver,
+    parts,
+    pii,
+    questions,
+    redactor,
+    replay,
+    store,
+    talk,
+    work,
+)
+from tests.support.script import calls
+from tracer.errors import InvalidError
+from tracer.store import erasure, masking, notes, runs, threads
+from tracer.store.access import log
+from tracer.store.ingest import ingest
+from tracer.store.models import Run, Thread
+
+pytestmark = pytest.mark.django_db
+
+
+def test_erasing_a_thread_takes_its_replays_and_every_row_about_them():
+    thread = store(f"Write to {EMAIL}", "x " * 40_000, middleware=[pii()])
+    notes.add(threads.runs(thread)[0], "Odd", "ana")
+    deepest = replay(replay(thread, "Again"), "And again")
+
+    erased = erasure.erase([thread, deepest], "ana", f"{EMAIL} asked")
+
+    assert len(erased) == 3
+    models = [
+        *apps.get_app_config("store").get_models(),
+        *apps.get_app_config("audit").get_models(),
+    ]
+    left = {model.__name__ for model in models if model.objects.exists()}
+    assert left == {"Keyring", "Code", "Tally", "ErasedRun"}
+    [entry] = log.entries("erase")
+    assert (entry.subject, entry.reason) == (thread.id, "‹email 1› asked")
+    assert questions(q="write", replays="1") == []
+
+
+def test_late_batches_do_not_bring_an_erased_thread_back():
+    bodies = talk("Hello")
+    working = threads.create("support")
+    _, late = work(working, "Hello")
+    erasure.erase([deliver(bodies), working], "ana")
+
+    assert ingest(bodies[0]).forget == [parts(bodies[0])[0].thread]
+    ingest(late)
+
+    assert not Thread.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_conversation_that_goes_on_after_erasure_has_none_of_its_old_content():
+    first, second = talk("Walnut", "Hazel")
+    erasure.erase([deliver([first])], "ana")
+
+    assert ingest(second).forget
+    assert questions() == ["Hazel"]
+    assert Run.objects.get().lacking
+
+
+def test_erasing_a_replay_forgets_only_the_secrets_that_it_alone_held():
+    origin = store("I am Quillon")
+    again = replay(origin, f"I am Quillon, {EMAIL}", middleware=[redactor("Quillon")])
+
+    erasure.erase([again], "ana")
+
+    assert [secret.value for secret in masking.current(origin).secrets] == ["Quillon"]
+    assert questions(replays="1") == ["I am ‹name 1›"]
+
+
+def test_threads_are_found_by_a_value_wherever_and_however_it_is_written():
+    in_tool = store("Hi", replies=[calls("lookup", {"query": "AL@corp.example"}), "Done"])
+    in_large = store("x " * 40_000 + "al@corp.example")
+    in_note, in_queue = store("Hello"), threads.create("support")
+    notes.add(threads.runs(in_note)[0], "From al@corp.example", "ana")
+    runs.queue(in_queue, text="al@corp.example")
+    card, name = store("Card 4111 1111 1111 1111"), store("用户Quillon说")
+    store("val@corp.example, al@corp.example.org and the Quillons")
+
+    def holding(value):
+        return set(erasure.threads_holding(value))
+
+    assert holding(" al@Corp.example ") == {in_tool, in_large, in_note, in_queue}
+    assert holding("4111111111111111") == holding("4111-1111-1111-1111") == {card}
+    assert holding("quillon") == {name}
+    with pytest.raises(InvalidError):
+        holding(" ")
+
+
+def test_erasing_by_value_keeps_the_value_out_of_the_log():
+    store("I am Quillon")
+    store("Hello")
+
+    assert len(erasure.erase_value("quillon", "ana", "Quillon asked")) == 1
+
+    assert questions() == ["Hello"]
+    assert log.entries("erase")[0].reason == "‹the erased value› asked"
+
+
+def test_retention_is_off_until_set_and_spares_recent_and_busy_threads(settings):
+    store("Old")
+    runs.queue(store("Busy"))
+    Thread.objects.update(updated=timezone.now() - timedelta(days=31))
+    store("Recent")
+    assert erasure.expire() == 0
+
+    settings.TRACER_RETENTION_DAYS = 30
+
+    assert erasure.expire() == 1
+    assert set(questions(status="completed")) == {"Recent", "Busy"}

@@ -1,0 +1,1 @@
+"""Keeps recordings: encrypted on the way in, masked on the way out."""

@@ -1,0 +1,10 @@
+"""The store's own limits."""
+
+from tracer.limits import MIB
+
+KEY_LENGTH = 16
+CONTENT_CACHE_BYTES = 64 * MIB
+EVENTS_PER_RUN = 1_000_000
+TERMS_PER_RUN = 200_000
+TAGS_PER_RUN = 50
+RUNS_PER_BATCH = 10_000

@@ -1,0 +1,69 @@
+"""A run's events, kept as they were sent. The first copy of a sequence number is the one kept."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+
+import msgspec
+from msgspec import Raw
+
+from tracer.recording import wire
+from tracer.recording.events import AnyEvent
+from tracer.store.models import Chunk, Run
+from tracer.store.sealing import Sealed, seal, unseal
+
+_MOST_CHUNKS = 64
+_decode = msgspec.msgpack.Decoder(dict[int, Raw]).decode
+
+
+class Log:
+    """The events of one run, in the order of their arrival."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.chunks: list[Sealed] = []
+        self.unsaved: dict[int, Raw] = {}
+
+    @cached_property
+    def raws(self) -> dict[int, Raw]:
+        """Events that came after `run` was read are left out: their masks may not be known."""
+        raws: dict[int, Raw] = {}
+        for data in self.chunks:
+            raws |= _decode(unseal(self.run.thread, data))
+        return dict(islice(raws.items(), self.run.events))
+
+    def add(self, seq: int, events: Iterable[Raw]) -> list[Raw]:
+        """Add consecutive events, and return those that are new."""
+        raws = self.raws
+        new = {at: raw for at, raw in enumerate(events, seq) if at not in raws}
+        raws |= new
+        self.unsaved |= new
+        self.run.events = len(raws)
+        return list(new.values())
+
+    def events(self) -> list[AnyEvent | None]:
+        return wire.read_events(self.raws[seq] for seq in sorted(self.raws))
+
+
+def load(runs: Iterable[Run]) -> dict[str, Log]:
+    logs = {run.id: Log(run) for run in runs}
+    rows = Chunk.objects.filter(run__in=[id_ for id_, log in logs.items() if log.run.events])
+    for id_, data in rows.order_by("id").values_list("run", "data"):
+        logs[id_].chunks.append(data)
+    return logs
+
+
+def save(logs: Iterable[Log]) -> None:
+    """Write new events. A run that has ended is rewritten as one chunk, which is far smaller."""
+    rows, replaced = [], []
+    for log in logs:
+        merge = not log.run.active or len(log.chunks) >= _MOST_CHUNKS
+        if not log.unsaved and not (merge and len(log.chunks) > 1):
+            continue
+        if merge and log.chunks:
+            replaced.append(log.run.id)
+        data = msgspec.msgpack.encode(log.raws if merge else log.unsaved)
+        rows.append(Chunk(run=log.run, data=seal(log.run.thread, data)))
+    if replaced:
+        Chunk.objects.filter(run__in=replaced).delete()
+    Chunk.objects.bulk_create(rows)

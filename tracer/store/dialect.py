@@ -1,0 +1,98 @@
+"""The few things that SQLite and PostgreSQL spell differently."""
+
+from collections.abc import Collection, Iterable
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.apps.registry import Apps
+from django.db import connection, models
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.models.sql.compiler import SQLCompiler
+
+Row = TypeVar("Row", bound=models.Model)
+
+_CONDITIONS_A_QUERY = 200
+_ADD = "INSERT INTO store_fts (rowid, terms) VALUES (new.run_id, new.terms);"
+_REMOVE = (
+    "INSERT INTO store_fts (store_fts, rowid, terms) VALUES ('delete', old.run_id, old.terms);"
+)
+_INDEX = {
+    "sqlite": [
+        """CREATE VIRTUAL TABLE IF NOT EXISTS store_fts
+           USING fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)""",
+        f"CREATE TRIGGER store_fts_add AFTER INSERT ON store_entry BEGIN {_ADD} END",
+        f"CREATE TRIGGER store_fts_remove AFTER DELETE ON store_entry BEGIN {_REMOVE} END",
+        f"CREATE TRIGGER store_fts_change AFTER UPDATE ON store_entry BEGIN {_REMOVE} {_ADD} END",
+    ],
+    "postgresql": ["CREATE INDEX IF NOT EXISTS entry_terms ON store_entry USING gin (terms)"],
+}
+_MATCH = {
+    # The plus keeps SQLite walking the runs in order, so that a common word needs no sort.
+    "sqlite": "+{} IN (SELECT rowid FROM store_fts WHERE store_fts MATCH %s)",
+    "postgresql": "{} IN (SELECT run_id FROM store_entry WHERE terms @> %s::int8[])",
+}
+
+if TYPE_CHECKING:
+    _Field = models.Field[Collection[int], list[int]]
+else:
+    _Field = models.Field
+
+
+def _spell(terms: Collection[int], vendor: str) -> str:
+    if vendor == "sqlite":
+        return " ".join(map("{:x}".format, terms))
+    return "{" + ",".join(map(str, terms)) + "}"
+
+
+class TermsField(_Field):
+    """A set of integers: an array on PostgreSQL, and words for FTS5 on SQLite."""
+
+    def db_type(self, connection: BaseDatabaseWrapper) -> str:
+        return "text" if connection.vendor == "sqlite" else "int8[]"
+
+    def get_db_prep_value(
+        self, value: Collection[int], connection: BaseDatabaseWrapper, prepared: bool = False
+    ) -> str:
+        return _spell(value, connection.vendor)
+
+    def from_db_value(self, value: str | list[int], *_: Any) -> list[int]:
+        return [int(word, 16) for word in value.split()] if isinstance(value, str) else value
+
+
+def create_index(_: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+    """The migration step that indexes `Entry.terms`."""
+    for statement in _INDEX[editor.connection.vendor]:
+        editor.execute(statement)
+
+
+class HasTerms(models.Func):
+    """A condition on `Run`: its entry has every one of the terms."""
+
+    def __init__(self, terms: Collection[int]) -> None:
+        super().__init__("serial", output_field=models.BooleanField())
+        self.terms = terms
+
+    def as_sql(
+        self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any
+    ) -> tuple[str, tuple[str]]:
+        serial, vendor = compiler.compile(self.get_source_expressions()[0])[0], connection.vendor
+        return _MATCH[vendor].format(serial), (_spell(self.terms, vendor),)
+
+
+def with_any(runs: models.QuerySet[Row], phrases: Iterable[Collection[int]]) -> set[Row]:
+    """The runs whose entry has every term of at least one of the phrases."""
+    conditions = [models.Q(HasTerms(terms)) for terms in phrases if terms]
+    return {
+        run
+        for start in range(0, len(conditions), _CONDITIONS_A_QUERY)
+        for run in runs.filter(reduce(or_, conditions[start : start + _CONDITIONS_A_QUERY]))
+    }
+
+
+def scrub() -> None:
+    """Move deletions from SQLite's log into the database file, where they overwrite the rows."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,156 @@
+"""The one way from what is stored to what may be shown.
+
+Every page, reply, export and log line gets a conversation's text from here. It is masked with
+all that the thread and its replays have taught so far, and text that a hook could still redact
+is held back.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import prefetch_related_objects
+from msgspec.structs import replace
+
+from tracer.analysis.findings import Finding
+from tracer.analysis.privacy import hold
+from tracer.analysis.privacy.masked import MaskedContents
+from tracer.analysis.summary import Summary
+from tracer.recording.agents import AgentCode
+from tracer.recording.runs import Recording
+from tracer.recording.values import Digest
+from tracer.store import annotations, masking, raw, reports, threads
+from tracer.store.models import Run, Thread, storable
+from tracer.store.sealing import unseal_text
+from tracer.store.view import View
+
+
+@dataclass(frozen=True)
+class RunRow:
+    """A run as a list shows it. Its recording has the whole question and answer."""
+
+    run: Run
+    summary: Summary
+    findings: list[Finding]
+    stop_reason: str
+    label: str
+    """The `thread_id` that the run was invoked with."""
+    recorded_tags: list[str]
+    added_tags: list[str]
+
+    @property
+    def tags(self) -> list[str]:
+        return list(dict.fromkeys(self.recorded_tags + self.added_tags))
+
+    @property
+    def outcome(self) -> str:
+        """The summary's sentence, unless the runner or silence had the last word."""
+        run = self.run
+        if run.outcome:
+            return self.summary.outcome
+        return run.status.capitalize() + (f" in {run.stop_middleware}" * bool(run.stop_middleware))
+
+
+@dataclass(frozen=True)
+class ShownNote:
+    id: int
+    author: str
+    created: datetime
+    text: str
+
+
+class Shown:
+    """A thread as it stood when it was opened. Nothing is read or masked until it is asked for."""
+
+    def __init__(self, thread: Thread) -> None:
+        self.thread = thread
+        self.runs = threads.runs(thread)
+        self.view = View(masking.current(thread))
+        self._raw = raw.Reader(self.runs)
+        self.recordings: Sequence[Recording] = raw.Recordings(len(self.runs), self._recording)
+        """One for each of `runs`. That of a run which has not begun is empty."""
+
+    def text(self, text: str) -> str:
+        return self.view.text(text)
+
+    def recording(self, run: Run) -> Recording:
+        return self.recordings[self.runs.index(run)]
+
+    def row(self, run: Run) -> RunRow:
+        return _row(self.runs[self.runs.index(run)], self.view)
+
+    @cached_property
+    def rows(self) -> list[RunRow]:
+        return [_row(run, self.view) for run in self.runs]
+
+    def _recording(self, place: int) -> Recording:
+        run, contents = self.runs[place], self._contents
+        if not run.ended and run.events and place != self._latest:
+            contents = MaskedContents(self._raw.contents, self.view.masks, self._held(place))
+        return self.view.recording(self._raw.logs[run.id].events(), contents, self.view.agent)
+
+    @cached_property
+    def _latest(self) -> int:
+        return max((place for place, run in enumerate(self.runs) if run.events), default=-1)
+
+    @cached_property
+    def _contents(self) -> MaskedContents:
+        """Shared by the runs, so that each message is masked once."""
+        unfinished = self._latest >= 0 and not self.runs[self._latest].ended
+        held = self._held(self._latest) if unfinished else ()
+        return MaskedContents(self._raw.contents, self.view.masks, held)
+
+    def _held(self, place: int) -> frozenset[Digest]:
+        recordings = self._raw.recordings
+        previous = recordings[place - 1] if place and self.runs[place - 1].ended else None
+        return hold.held(recordings[place], previous)
+
+
+def open_thread(thread: Thread) -> Shown:
+    return Shown(thread)
+
+
+def rows(runs: Iterable[Run]) -> list[RunRow]:
+    """Rows for runs of any threads, in two queries at most."""
+    runs = list(runs)
+    prefetch_related_objects(runs, "thread")
+    originals = Thread.objects.filter(id__in={run.thread.family for run in runs})
+    views = {original.id: View(masking.of(original)) for original in originals}
+    return [_row(run, views[run.thread.family]) for run in runs if run.thread.family in views]
+
+
+def findings(run: Run) -> list[Finding]:
+    return rows([run])[0].findings if run.codes else []
+
+
+def notes(run: Run) -> list[ShownNote]:
+    stored = annotations.notes([run])[run.id]
+    return [ShownNote(n.pk, n.author, n.created, text(run.thread, body)) for n, body in stored]
+
+
+def latest_code(agent: str) -> AgentCode | None:
+    """The agent as its newest run, replays aside, recorded it."""
+    runs = Run.objects.filter(agent=storable(agent), replay=False, events__gt=0)
+    run = runs.select_related("thread").order_by("-started").first()
+    return open_thread(run.thread).recording(run).agent if run else None
+
+
+def text(thread: Thread, text: str) -> str:
+    """Mask a text that is about a thread, such as a reason or an argument."""
+    return View(masking.current(thread)).text(text)
+
+
+def _row(run: Run, view: View) -> RunRow:
+    report, mask = reports.read(run), view.text
+    s = report.summary
+    now = s.now if run.active else ""
+    return RunRow(
+        run=run,
+        summary=replace(s, question=mask(s.question), answer=mask(s.answer), now=now),
+        findings=[replace(f, message=mask(f.message), fix=mask(f.fix)) for f in report.findings],
+        stop_reason=mask(unseal_text(run.thread, run.stop_reason)),
+        label=mask(report.label),
+        recorded_tags=[mask(tag) for tag in report.tags],
+        added_tags=[mask(tag) for tag in annotations.tags(run)],
+    )

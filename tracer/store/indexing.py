@@ -1,0 +1,86 @@
+"""Chooses what a run can be found by: the facets that filters name, and its masked words."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, product
+from typing import Any
+
+from tracer.analysis.privacy import walk
+from tracer.recording.runs import Recording
+from tracer.recording.values import Digest, Message
+from tracer.store import terms
+from tracer.store.models import Entry, Run
+from tracer.store.reports import Report
+from tracer.store.terms import facet
+
+_NOT_PROSE = frozenset(
+    {"model", "tools", "settings", "response_format", "id", "arguments", "traceback", "bases"}
+)
+"""Fields that say the same in every run of an agent, or that nobody reads."""
+
+
+def entry(run: Run, shown: Recording, report: Report, tags: list[str], notes: list[str]) -> Entry:
+    """`shown` is the masked recording; the tags and notes are people's, and masked too."""
+    tags = [*report.tags, *tags]
+    facets = {*_facets(shown, report), *(facet("tag", tag) for tag in tags)}
+    names = {run.agent, run.stack_name, report.summary.outcome}
+    names.update(span.name for span in shown.spans)
+    words: set[str] = set()
+    for text in chain([" ".join(names)], tags, notes, _texts(shown)):
+        words |= terms.words(text)
+    return Entry(run=run, terms=terms.hashes(chain(facets, words)))
+
+
+def _facets(shown: Recording, report: Report) -> Iterator[str]:
+    summary = report.summary
+    yield from (facet("hook", each.name, "", "") for each in shown.agent.stack)
+    for use in summary.hooks:
+        counts = {"": use.calls, "changed": use.changed, "error": use.errors, "jump": use.jumps}
+        effects = [effect for effect, count in counts.items() if count]
+        yield from _hook_facets([use.middleware], use.hook, effects)
+    hooks = {span.id: span.kind for span in shown.spans} if report.findings else {}
+    for finding in report.findings:
+        for code, name in product((finding.code, "any"), ("", *finding.middleware)):
+            yield facet("finding", code, name)
+        for hook in {"", *(hooks.get(span, "") for span in finding.spans)}:
+            yield from _hook_facets(finding.middleware, hook, ["finding"])
+    for jump in summary.jumps:
+        kinds = ("any", "taken" if jump.taken else "ignored", jump.requested)
+        yield from (facet("jump", kind) for kind in kinds)
+    for model in {*summary.requested_models, *(use.model for use in summary.models)}:
+        yield facet("model", model)
+    for tool in {span.name for span in shown.spans if span.kind == "tool"}:
+        yield facet("tool", tool)
+    metadata = shown.setting.get("metadata") if shown.setting else None
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        yield facet("metadata", str(key))
+        yield facet("metadata", str(key), str(value))
+
+
+def _hook_facets(middleware: Iterable[str], hook: str, effects: list[str]) -> Iterator[str]:
+    """A filter may leave out the middleware or the hook."""
+    for parts in product(("", *middleware), ("", hook), effects):
+        yield facet("hook", *parts)
+
+
+def _texts(run: Recording) -> Iterator[str]:
+    """What is new in this run. A message is found in the run that brought it, not in all after."""
+    old: set[Digest] = set()
+    if run.start and (history := _pieces(run, [run.start.state])):
+        # The agent's own prompt was indexed with the thread's first run.
+        requests = (span.input for span in run.roots if span.kind in ("wrap_model_call", "model"))
+        old = history | {each.digests["system"] for each in requests if each and "system" in each}
+    for piece in _pieces(run, walk.run_snapshots(run)) - old:
+        yield " ".join(walk.texts(_prose(run.contents.value(piece))))
+
+
+def _pieces(run: Recording, snapshots: Iterable[Digest | None]) -> set[Digest]:
+    fields: set[Digest] = set()
+    for snapshot in filter(None, map(run.contents.snapshot, set(snapshots))):
+        fields.update(each for name, each in snapshot.digests.items() if name not in _NOT_PROSE)
+    return set().union(*(walk.pieces(run.contents, field) for field in fields))
+
+
+def _prose(value: Any) -> Any:
+    if not isinstance(value, Message):
+        return value
+    return [value.content, value.name, [call.get("args") for call in value.tool_calls]]

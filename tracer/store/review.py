@@ -1,0 +1,110 @@
+"""Analyses the changed runs of one thread, inside a revision's transaction."""
+
+import logging
+import traceback
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
+from typing import TypeVar
+
+import msgspec
+from django.db import OperationalError, transaction
+
+from tracer.analysis import findings
+from tracer.analysis.findings import Finding
+from tracer.analysis.privacy import hold
+from tracer.analysis.privacy.masked import MaskedContents
+from tracer.analysis.privacy.masks import Masks
+from tracer.recording.contents import Contents
+from tracer.recording.events import AnyEvent
+from tracer.recording.runs import Recording, assemble
+from tracer.recording.values import Digest
+from tracer.store import annotations, code, indexing, raw, reports, threads
+from tracer.store.audit import ledger
+from tracer.store.content import Shelf
+from tracer.store.models import Entry, Run
+from tracer.store.reports import Report
+from tracer.store.sealing import seal, unseal
+from tracer.store.view import View
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+_MOST_LACKING = 1_000
+
+
+class Review:
+    """A fault in the analysis of one run is logged, and costs neither it nor others any event."""
+
+    def __init__(self, shelf: Shelf, masks: Masks) -> None:
+        self._shelf = shelf
+        self._masks = masks
+        self._view = View(masks)
+        self._contents = Contents(self._fetch)
+        self._missing: set[Digest] = set()
+        self._all = cache(lambda: raw.Reader(threads.runs(shelf.thread)).recordings)
+        self._read: dict[str, tuple[list[AnyEvent | None], Recording]] = {}
+
+    def learn(self, run: Run, events: list[AnyEvent | None]) -> None:
+        """Teach the masks what a run holds. Every run of a batch comes here before `report`."""
+        self._missing.clear()
+        recording = assemble(events, self._contents, code.get)
+        self._read[run.id] = events, recording
+        _tolerate(run, lambda: self._masks.learn(recording), None)
+        missing = list(islice(self._missing, _MOST_LACKING))
+        run.lacking = seal(run.thread, msgspec.msgpack.encode(missing)) if missing else None
+        dropped = recording.end.dropped if recording.end else 0
+        run.dropped = min(dropped + recording.unplaced, 2**31 - 1)
+
+    def report(self, run: Run, notes: list[str] | None) -> tuple[Report, Entry | None]:
+        """The run's report and, unless `notes` is None, its search entry."""
+        events, recording = self._read[run.id]
+        found = [] if run.active or not recording.start else self._findings(run, recording)
+        bare: tuple[Report, Entry | None] = Report(findings=found), Entry(run=run, terms=[])
+        return _tolerate(run, lambda: self._describe(run, events, found, notes), bare)
+
+    def _findings(self, run: Run, recording: Recording) -> list[Finding]:
+        earlier: Sequence[Recording] = raw.Recordings(run.number - 1, lambda at: self._all()[at])
+
+        @transaction.atomic
+        def audit() -> list[Finding]:
+            return ledger.record(run.thread, run, recording, self._masks, earlier)
+
+        none: list[Finding] = []
+        leaks = _tolerate(run, audit, none)
+        return leaks + _tolerate(run, lambda: findings.find(recording, earlier), none)
+
+    def _describe(
+        self, run: Run, events: list[AnyEvent | None], found: list[Finding], notes: list[str] | None
+    ) -> tuple[Report, Entry | None]:
+        view = self._view
+        contents = MaskedContents(self._contents, self._masks, hold.held(self._read[run.id][1]))
+        shown = view.recording(events, contents, code.get)
+        report = reports.make(shown, found)
+        if notes is None:
+            return report, None
+        tags = [view.text(tag) for tag in annotations.tags(run)]
+        return report, indexing.entry(run, shown, report, tags, [*map(view.text, notes)])
+
+    def _fetch(self, digest: Digest) -> bytes | None:
+        blob = self._shelf.fetch(digest)
+        if blob is None:
+            self._missing.add(digest)
+        return blob
+
+
+def is_supplied(run: Run, shelf: Shelf) -> bool:
+    """Whether some of the content that a run lacked has arrived since."""
+    lacked = msgspec.msgpack.decode(unseal(run.thread, run.lacking)) if run.lacking else ()
+    return any(digest in shelf for digest in lacked)
+
+
+def _tolerate(run: Run, work: Callable[[], T], otherwise: T) -> T:
+    try:
+        return work()
+    except OperationalError:
+        raise  # The database is down or full: the sender will try again.
+    except Exception as error:
+        # The error's own text may quote the recording, so only its class and place are logged.
+        place = "".join(traceback.format_tb(error.__traceback__))
+        log.error("Analysing run %s raised %s:\n%s", run.id, type(error).__name__, place)
+        return otherwise

@@ -1,0 +1,178 @@
+"""One transaction's changes to runs: their events and content, then all that follows from them.
+
+Ingest, import, the runner's verdict and a note all end here, so a run's masks, report, audit,
+search entry and tally cannot disagree with its events.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from itertools import pairwise
+
+from django.db import models
+from django.utils import timezone
+from msgspec import Raw
+
+from tracer.recording import wire
+from tracer.recording.events import RunEnd, RunStart
+from tracer.recording.values import Digest
+from tracer.store import annotations, chunks, content, dialect, reports, stats, terms, threads
+from tracer.store.masking import Learner
+from tracer.store.models import EPOCH, Entry, Run, Status, Thread
+from tracer.store.review import Review, is_supplied
+from tracer.store.signals import announce
+
+
+class Revision:
+    """`locked` is from `threads.lock`, and each run's `thread` is one of its objects."""
+
+    def __init__(self, locked: dict[str, Thread], runs: Iterable[Run]) -> None:
+        runs = list(runs)
+        self._threads = locked
+        self._logs = chunks.load(runs)
+        self._shelves = content.load({run.thread for run in runs})
+        self._changed: dict[str, Run] = {}
+        self._reindex: set[str] = set()
+        self._restocked: set[str] = set()
+        self._misplaced: set[Thread] = set()
+        self._learners: dict[str, Learner] = {}
+        self._reviews: dict[str, Review] = {}
+
+    def add(self, run: Run, seq: int, events: list[Raw], blobs: Mapping[Digest, bytes]) -> int:
+        """Take a run's events from `seq` on, and blobs. Returns how many events are unreadable."""
+        if self._shelves[run.thread_id].add(blobs):
+            self._restocked.add(run.thread_id)
+        new = wire.read_events(self._logs[run.id].add(seq, events))
+        if not new and not run._state.adding:
+            return 0
+        run.updated = run.thread.updated = timezone.now()
+        self._changed[run.id] = run
+        status: str = run.status if run.ended else Status.RUNNING
+        for event in new:
+            if type(event) is RunStart:
+                # A clock that is ahead must not pin its runs to the top of the list.
+                run.started = min(EPOCH + timedelta(microseconds=event.epoch), run.updated)
+                self._reindex.add(run.id)
+                if run.thread.outside and run.thread.length > 1:
+                    self._misplaced.add(run.thread)
+            elif type(event) is RunEnd and event.status != "running":
+                run.ended, status = True, event.status
+        if not run.settled:
+            run.status, run.stop_reason = status, b""
+        return new.count(None)
+
+    def touch(self, run: Run) -> None:
+        """Work a run out again, though it has no new events."""
+        self._changed[run.id] = run
+        self._reindex.add(run.id)
+
+    def save(self) -> None:
+        changed = self._changed
+        _upsert([run for run in changed.values() if run._state.adding])
+        chunks.save(self._logs.values())
+        resting = {run.thread_id for run in changed.values() if not run.active}
+        content.save(self._shelves.values(), resting)
+        for thread in self._misplaced:
+            self._put_in_order(thread)
+        self._include(self._supplied())
+        self._learn(list(changed.values()))
+        self._learn(self._include(self._unmasked()))
+        tallies = stats.Adjustment()
+        _upsert(self._report(tallies))
+        for learner in self._learners.values():
+            learner.finish()
+        _upsert(list(changed.values()))
+        _upsert(list(self._threads.values()))
+        tallies.save()
+        for run in changed.values():
+            announce(run)
+
+    def _learn(self, runs: list[Run]) -> None:
+        for run in sorted(runs, key=lambda run: run.number):
+            thread = run.thread
+            if thread.family not in self._learners:
+                self._learners[thread.family] = Learner(self._threads[thread.family])
+            learner = self._learners[thread.family]
+            if thread.id not in self._reviews:
+                self._reviews[thread.id] = Review(self._shelves[thread.id], learner.masks)
+                learner.size += self._shelves[thread.id].added
+            self._reviews[thread.id].learn(run, self._logs[run.id].events())
+
+    def _report(self, tallies: stats.Adjustment) -> list[Entry]:
+        runs = sorted(self._changed.values(), key=lambda run: run.number)
+        # A live run is indexed when it starts and when it is over, not with every batch.
+        notes = annotations.notes(run for run in runs if not run.active or run.id in self._reindex)
+        entries = []
+        for run in runs:
+            texts = [text for _, text in notes[run.id]] if run.id in notes else None
+            report, entry = self._reviews[run.thread_id].report(run, texts)
+            tallies.withdraw(run)
+            reports.write(run, report)
+            tallies.count(run, report)
+            entries += [entry] if entry else []
+        return sorted(entries, key=lambda entry: entry.run_id)
+
+    def _supplied(self) -> list[Run]:
+        """Earlier runs whose missing content came with this batch."""
+        lacking = self._own(Run.objects.filter(thread__in=self._restocked, lacking__isnull=False))
+        return [run for run in lacking if is_supplied(run, self._shelves[run.thread_id])]
+
+    def _unmasked(self) -> list[Run]:
+        """Earlier runs that were indexed with the words of what is now known to be a secret."""
+        wanted = {
+            family: [terms.hashes(terms.words(each.value)) for each in learner.new]
+            for family, learner in self._learners.items()
+            if learner.new
+        }
+        others = Run.objects.filter(thread__family__in=wanted).exclude(id__in=self._changed)
+        found: list[Run] = []
+        for family in set(others.values_list("thread__family", flat=True)):
+            found += dialect.with_any(others.filter(thread__family=family), wanted[family])
+        if strangers := {run.thread_id for run in found} - self._threads.keys():
+            self._threads = threads.lock(strangers) | self._threads
+        return self._own(found)
+
+    def _own(self, runs: Iterable[Run]) -> list[Run]:
+        """Those that this revision does not hold yet, joined to its threads."""
+        others = [run for run in runs if run.id not in self._changed]
+        for run in others:
+            run.thread = self._threads[run.thread_id]
+        return others
+
+    def _include(self, runs: list[Run]) -> list[Run]:
+        self._logs |= chunks.load(runs)
+        self._shelves |= content.load({r.thread for r in runs if r.thread_id not in self._shelves})
+        for run in runs:
+            self.touch(run)
+        return runs
+
+    def _put_in_order(self, thread: Thread) -> None:
+        """A spool may deliver a run after later ones. Number the runs by when they started."""
+        mine = [run for run in self._changed.values() if run.thread is thread]
+        first = min(run.started for run in mine)
+        later = models.Q(started__gte=first) | models.Q(number__gte=min(r.number for r in mine))
+        runs = sorted(mine + self._own(thread.own_runs.filter(later)), key=lambda run: run.number)
+        if all(one.started <= next_.started for one, next_ in pairwise(runs)):
+            return
+        numbers = [run.number for run in runs]
+        for number, run in zip(numbers, sorted(runs, key=lambda run: run.started), strict=True):
+            run.number = number
+        Run.objects.bulk_update(runs, ["number"])
+        self._include([run for run in runs if run.id not in self._changed])
+
+
+def revise(run: Run) -> None:
+    """Save a run from `threads.lock_run`, and all that follows from it."""
+    locked = threads.lock([run.thread_id]) | {run.thread_id: run.thread}
+    revision = Revision(locked, [run])
+    revision.touch(run)
+    revision.save()
+
+
+def _upsert(rows: Sequence[models.Model]) -> None:
+    """Insert or overwrite whole rows: far quicker than the statement that `bulk_update` builds."""
+    if rows:
+        meta = rows[0]._meta
+        columns = [field.name for field in meta.concrete_fields if not field.unique]
+        type(rows[0])._default_manager.bulk_create(
+            rows, update_conflicts=True, unique_fields=[meta.pk.name], update_fields=columns
+        )

@@ -1,0 +1,1 @@
+"""Where workers and outside programs send their recordings."""

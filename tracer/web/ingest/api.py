@@ -1,0 +1,37 @@
+import logging
+
+from django.db import OperationalError
+from django.http import HttpRequest
+from ninja import Field, Router, Schema
+
+from tracer.errors import RefusalError
+from tracer.recording import wire
+from tracer.store import ingest
+from tracer.web.access.guards import allow
+
+router = Router()
+log = logging.getLogger(__name__)
+
+_BODY = {"content": {wire.CONTENT_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+
+
+class UnavailableError(RefusalError):
+    status = 503
+
+
+class Receipt(Schema):
+    rejected: int = Field(description="Parts and events that could not be read.")
+    forget: list[str] = Field(description="Threads whose earlier content must be sent again.")
+
+
+@router.post(
+    "/ingest", auth=allow("ingest"), response=Receipt, openapi_extra={"requestBody": _BODY}
+)
+def send_batch(request: HttpRequest) -> wire.Receipt:
+    """Store a batch from `tracer.init()`. The answer comes once it is durable; a repeat is safe."""
+    try:
+        return ingest.ingest(request.body)
+    except OperationalError as error:
+        cause = str(error).partition("\n")[0]
+        log.error("A batch was not stored, and its sender will try again: %s", cause)
+        raise UnavailableError(f"The database cannot take the batch now: {cause}") from error

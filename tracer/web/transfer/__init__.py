@@ -1,0 +1,1 @@
+"""Exports a thread as a file, and imports one."""
