@@ -14,7 +14,7 @@ from tracer.analysis.compare.causes import Cause, cause_of
 from tracer.analysis.compare.differences import Parting, answer_of, first_parting
 from tracer.analysis.compare.identity import Identities
 from tracer.analysis.compare.stacks import StackChange, stack_diff
-from tracer.analysis.compare.steps import Course
+from tracer.analysis.compare.steps import Course, courses_of
 from tracer.recording.runs import Recording
 
 UNFINISHED = ("queued", "running")
@@ -75,13 +75,10 @@ def compare(
     """`sides` are the words for the two threads in sentences."""
     identities = Identities(), Identities()
 
-    def courses_of(x: Take, y: Take) -> tuple[Course, Course]:
-        return Course(x.read(), identities[0]), Course(y.read(), identities[1])
-
     def before(place: int) -> Iterator[tuple[Course, Course]]:
         for x, y in zip(reversed(a[:place]), reversed(b[:place]), strict=True):
             if x.id != y.id:
-                yield courses_of(x, y)
+                yield courses_of(x.read(), y.read(), identities)
 
     pairs: list[RunPair] = []
     first: Difference | None = None
@@ -97,7 +94,7 @@ def compare(
         elif x.id == y.id:
             pairs.append(RunPair(x, y, "inherited", same_answer=True))
         else:
-            courses = courses_of(x, y)
+            courses = courses_of(x.read(), y.read(), identities)
             parting = first_parting(*courses, (x.status, y.status))
             same_answer = answer_of(courses[0]) == answer_of(courses[1])
             pairs.append(RunPair(x, y, "different" if parting else "same", same_answer))

@@ -35,19 +35,20 @@ class Step:
 class Course:
     """The steps of one run, and what its models and tools were sent."""
 
-    def __init__(self, recording: Recording, identities: Identities) -> None:
+    def __init__(self, recording: Recording, identities: Identities, into_tools: bool) -> None:
         self.recording = recording
         self.identities = identities
-        self.roots = self.ordered(recording.roots)
+        self._into_tools = into_tools
+        roots = self._ordered(recording.roots)
         self.steps = [
             Step(span, depth, turn, self._subject(span))
-            for root, turn in zip(self.roots, _turns(self.roots), strict=True)
+            for root, turn in zip(roots, _turns(roots), strict=True)
             for span, depth in self._walk(root)
         ]
         self.calls = [step for step in self.steps if step.span.is_call]
         self.requests = Counter(step.subject for step in self.calls)
 
-    def ordered(self, siblings: list[Span]) -> list[Span]:
+    def _ordered(self, siblings: list[Span]) -> list[Span]:
         """Siblings in order of start, but for the tool calls of one step, which go by name."""
         spans: list[Span] = []
         for parallel, group in groupby(siblings, _parallel_group):
@@ -78,7 +79,8 @@ class Course:
         while pending:
             span, depth = pending.pop()
             yield span, depth
-            pending += [(child, depth + 1) for child in reversed(self.ordered(span.children))]
+            if self._into_tools or span.kind != "tool":
+                pending += [(each, depth + 1) for each in reversed(self._ordered(span.children))]
 
     def _subject(self, span: Span) -> Identity:
         if span.is_call:
@@ -88,6 +90,15 @@ class Course:
     def _tool_request(self, span: Span) -> tuple[str, Identity]:
         visible = next((each.input for each in span.walk() if not each.start.hidden), None)
         return span.start.tool or span.name, self.identities.field(visible, "args")
+
+
+def courses_of(
+    a: Recording, b: Recording, identities: tuple[Identities, Identities]
+) -> tuple[Course, Course]:
+    """A tool that the tape answered has no sub-agent inside it, so neither run's is compared."""
+    ends = (span.end for run in (a, b) for span in run.spans if span.kind == "tool")
+    really_ran = all(end is None or end.source in (None, "live") for end in ends)
+    return Course(a, identities[0], really_ran), Course(b, identities[1], really_ran)
 
 
 def _parallel_group(span: Span) -> tuple[int, int] | None:
