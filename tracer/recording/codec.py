@@ -45,6 +45,8 @@ _SPELLED: dict[type, Tag] = {
     Decimal: Tag.DECIMAL,
     UUID: Tag.UUID,
 }
+IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes, dt.timedelta, Cut, *_SPELLED})
+"""The classes that are packed as they are, and whose values cannot change."""
 
 
 def to_utf8(text: str) -> bytes:

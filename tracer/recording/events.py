@@ -75,7 +75,8 @@ class RunStart(Event, tag=1):
     input: Digest | None = None
     """The input's keys; for a `Command`: resume, `update.KEY` and goto."""
     setting: Digest | None = None
-    """context, tags, metadata, configurable, thread_id, and arguments (by middleware name)."""
+    """context, tags, metadata, configurable, thread_id, recursion_limit, and arguments (by
+    middleware name)."""
     resumed: bool = False
     asynchronous: bool = False
     stream_modes: tuple[str, ...] = ()

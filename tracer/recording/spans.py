@@ -95,7 +95,7 @@ class Span:
 
     @property
     def jump_taken(self) -> str | None:
-        return self.step.jump if self.step and self.is_node else None
+        return self.step.jump if self.step and self.jump_requested else None
 
     @property
     def caller(self) -> Span | None:

@@ -4,8 +4,8 @@ A recorded value is made of Python's own scalars and containers, dates and times
 `UUID`, and the three classes here. Reading one never imports or runs anything.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 Digest = bytes
@@ -75,3 +75,20 @@ def leaves(value: Any) -> Iterator[Any]:
             pending.append(item.fields)
         elif item is not None:
             yield item
+
+
+def rewrite(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy of a recorded value with each text changed. Keys, roles and message ids stay."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: rewrite(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return type(value)(rewrite(item, change) for item in value)
+    if isinstance(value, Instance):
+        return Instance(value.type, rewrite(value.fields, change))
+    if isinstance(value, Message):
+        content, name, extra = rewrite((value.content, value.name, value.extra), change)
+        calls = [call | {"args": rewrite(call.get("args"), change)} for call in value.tool_calls]
+        return replace(value, content=content, name=name, tool_calls=calls, extra=extra)
+    return value

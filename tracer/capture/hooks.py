@@ -1,0 +1,28 @@
+"""What the spans of all six hooks share: their policy, and the state keys that it withholds."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tracer.capture import context, payloads, policy
+from tracer.capture.spans import OpenSpan
+from tracer.recording.agents import Hook
+from tracer.recording.values import WITHHELD
+
+
+class HookSpan(OpenSpan):
+    def __init__(self, place: context.Place, hook: Hook, name: str) -> None:
+        scope = place.scope
+        own = scope.blueprint.policies.get(name)
+        super().__init__(place, hook, name, policy.rules_of_hook(own, scope.journal.options.rules))
+
+    def withhold(self, keys: Iterable[str]) -> None:
+        """The hook wrote these state keys. Under a policy on outputs, they are never shown."""
+        if any(rule.by != "init" for rule in self.rules.outputs):
+            self.journal.withheld.update(set(keys) - {"messages", payloads.JUMP})
+
+    def without_withheld(self, state: Any) -> Any:
+        """The state for a processor, which must not pass on what another policy withheld."""
+        if not isinstance(state, dict):
+            return state
+        withheld = self.journal.withheld
+        return {key: WITHHELD if key in withheld else value for key, value in state.items()}

@@ -1,0 +1,49 @@
+"""Lets a replay answer model and tool calls in the place of the real ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tracer.recording.contents import Contents, Snapshot
+from tracer.recording.events import Source
+from tracer.recording.values import Digest
+
+
+@dataclass(frozen=True)
+class Call:
+    kind: Literal["model", "decision", "tool"]
+    name: str
+    input: Snapshot
+    """In the same form as a recorded call's input."""
+    caller: str | None
+    """The middleware or tool whose own code makes the call."""
+    agent: str
+    target: Any
+    """The model, the `ToolCallRequest`, or the tool that a hook invokes."""
+    send: Callable[[Sequence[tuple[str, Any]]], None] | None = None
+    """For the agent's tool calls: writes (key, value) pairs straight to the graph's state."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    source: Source
+    produce: Callable[[], Any] | None
+    """Returns the call's result or raises its error. None runs the real call under this label."""
+
+
+Interceptor = Callable[[Call], Answer | None]
+
+interceptor: Interceptor | None = None
+_blobs: dict[Digest, bytes] = {}
+contents = Contents(_blobs.get)
+
+
+def install(answer: Interceptor | None) -> None:
+    """From now on `answer` is asked before each call in the process. None lets a call go out."""
+    global interceptor
+    interceptor = answer
+
+
+def keep(blobs: dict[Digest, bytes]) -> None:
+    if interceptor:
+        _blobs.update(blobs)

@@ -1,0 +1,68 @@
+"""Records the four hooks that are nodes of the graph: state in, an update out."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from langgraph.types import Command
+
+from tracer.capture import context, payloads
+from tracer.capture.hooks import HookSpan
+from tracer.capture.memory import differing
+from tracer.recording.agents import Hook
+from tracer.recording.events import SpanEnd, SpanStart
+
+
+class NodeSpan(HookSpan):
+    keyed = True
+
+    def __init__(self, place: context.Place, hook: Hook, name: str, state: Any) -> None:
+        super().__init__(place, hook, name)
+        self._state = state
+
+    def opening(self, start: SpanStart) -> None:
+        self._fields = payloads.state(self._state)
+        self._taken = self.journal.memory.take(self._fields)
+        start.messages = payloads.count(self._fields)
+        payload = self.rules.inputs and self.without_withheld(self._state)
+        start.input, start.hidden = self.shown(self.rules.inputs, self._taken, payload)
+
+    def closing(self, end: SpanEnd, returned: bool) -> None:
+        after = self.journal.memory.take(self._fields)
+        end.mutated = differing(self._taken, after)
+        update = payloads.update(self.result)
+        self.withhold([*update, *end.mutated])
+        if end.mutated and not self.hides:
+            end.input_after = self.journal.publish(after, keyed=True)
+        end.jump = payloads.destination(update.get(payloads.JUMP))
+        if isinstance(self.result, Command):
+            end.goto = payloads.destination(self.result.goto)
+        if returned and (self.result is not None or self.rules.outputs):
+            taken = self.journal.memory.take(update)
+            end.output, end.hidden = self.shown(self.rules.outputs, taken, self.result)
+
+
+def recorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..., Any]:
+    @wraps(function)
+    def run(state: Any, /, *args: Any, **kwargs: Any) -> Any:
+        place = context.here()
+        if place is None:
+            return function(state, *args, **kwargs)
+        with (span := NodeSpan(place, hook, name, state)):
+            span.result = function(state, *args, **kwargs)
+        return span.result
+
+    return run
+
+
+def arecorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..., Any]:
+    @wraps(function)
+    async def run(state: Any, /, *args: Any, **kwargs: Any) -> Any:
+        place = context.here()
+        if place is None:
+            return await function(state, *args, **kwargs)
+        with (span := NodeSpan(place, hook, name, state)):
+            span.result = await function(state, *args, **kwargs)
+        return span.result
+
+    return run

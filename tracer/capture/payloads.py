@@ -1,0 +1,196 @@
+"""The fields of each kind of snapshot, read from live objects. `recording.events` lists them."""
+
+import traceback
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from langchain.agents.middleware import ExtendedModelResponse, ModelResponse
+from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
+from langgraph.types import Command
+
+from tracer.capture.convert import class_name, is_empty
+from tracer.capture.credentials import without_credentials
+from tracer.capture.facts import model_facts, tool_facts
+from tracer.capture.langchain_private.names import updates_of
+from tracer.recording.values import Message
+
+Fields = dict[str, Any]
+JUMP = "jump_to"
+_OWN_CODE = str(Path(__file__).parent)
+
+
+def state(values: Any) -> Fields:
+    values = values if isinstance(values, Mapping) else getattr(values, "__dict__", {})
+    return {str(key): value for key, value in values.items() if key != JUMP}
+
+
+def update(value: Any, prefix: str = "") -> Fields:
+    """What a node hook returned, a `Command` writes, or a run was given."""
+    if isinstance(value, Command):
+        pairs: Iterable[tuple[Any, Any]] = updates_of(value)
+    elif isinstance(value, Mapping):
+        pairs = value.items()
+    else:
+        return {} if value is None else {"value": value}
+    return {f"{prefix}{key}": _messages(item) if key == "messages" else item for key, item in pairs}
+
+
+def run_input(value: Any) -> Fields:
+    if isinstance(value, Command):
+        return present(resume=value.resume, goto=value.goto) | update(value, "update.")
+    return update(value)
+
+
+def request_parts(request: Any) -> Fields:
+    """A request's attributes now. Rebinding one later is no change in place: it ends with it."""
+    return {**vars(request), "state": state(request.state)}
+
+
+def model_request(parts: Fields) -> Fields:
+    return present(
+        model=model_facts(parts["model"]),
+        system=_system(parts["system_message"]),
+        messages=parts["messages"],
+        tools=[tool_facts(tool) for tool in parts["tools"] or ()],
+        tool_choice=parts["tool_choice"],
+        response_format=parts["response_format"],
+        settings=_settings(parts["model_settings"] or {}),
+    ) | _prefixed("state.", parts["state"])
+
+
+def model_response(response: Any) -> Fields:
+    if isinstance(response, ExtendedModelResponse):
+        return model_response(response.model_response) | update(response.command, "update.")
+    if isinstance(response, ModelResponse):
+        return present(messages=response.result, structured_response=response.structured_response)
+    return {"messages": [response]} if isinstance(response, BaseMessage) else {"value": response}
+
+
+def tool_call(call: Mapping[str, Any]) -> Fields:
+    return present(name=call.get("name"), args=call.get("args"), id=call.get("id"))
+
+
+def tool_request(parts: Fields) -> Fields:
+    return tool_call(parts["tool_call"]) | _prefixed("state.", parts["state"])
+
+
+def tool_response(response: Any) -> Fields:
+    parts = response if isinstance(response, list) and response else [response]
+    if not all(isinstance(part, BaseMessage | Command) for part in parts):
+        return {"value": response}
+    fields = present(messages=[part for part in parts if isinstance(part, BaseMessage)])
+    for command in (part for part in parts if isinstance(part, Command)):
+        written = update(command, "update.")
+        if isinstance(earlier := fields.get("update.messages"), list):
+            written["update.messages"] = [*earlier, *written.get("update.messages", ())]
+        fields |= written | present(goto=command.goto, graph=command.graph)
+    return fields
+
+
+def direct_writes(writes: Iterable[tuple[str, Any]]) -> Fields:
+    fields: Fields = {}
+    for key, value in writes:
+        if not key.startswith("__"):
+            fields.setdefault(f"write.{key}", []).append(value)
+    return fields
+
+
+def model_call(model: Any, messages: Sequence[BaseMessage], arguments: Mapping[str, Any]) -> Fields:
+    prompted = bool(messages) and isinstance(messages[0], SystemMessage)
+    settings = {
+        name: value
+        for name, value in arguments.items()
+        if name != "tools" and value is not None and not name.startswith("ls_")
+    }
+    return present(
+        model=model_facts(model),
+        system=_system(messages[0]) if prompted else None,
+        messages=list(messages[prompted:]),
+        tools=[tool_facts(tool) for tool in arguments.get("tools") or ()],
+        settings=_settings(settings),
+    )
+
+
+def failure(error: BaseException) -> Fields:
+    frames = traceback.extract_tb(error.__traceback__)
+    shown = [frame for frame in frames if not frame.filename.startswith(_OWN_CODE)]
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return {
+        "message": message,
+        "args": error.args,
+        "attributes": {name: _attribute(value) for name, value in vars(error).items()},
+        "bases": [class_name(base) for base in type(error).__mro__[1:-1]],
+        "traceback": "".join(traceback.format_list(shown)),
+    }
+
+
+def interrupts(error: BaseException) -> Fields:
+    items = error.args[0] if error.args else ()
+    return {
+        "items": [
+            {"id": item.id, "value": item.value} | present(response_schema=item.response_schema)
+            for item in items
+        ]
+    }
+
+
+def destination(target: Any) -> str | None:
+    """The name that a jump or a `Command` points to."""
+    if isinstance(target, list | tuple):
+        target = target[0] if target else None
+    name = getattr(target, "node", target)
+    return name if isinstance(name, str) and name else None
+
+
+def count(fields: Mapping[str, Any]) -> int:
+    messages = fields.get("messages")
+    return len(messages) if isinstance(messages, list) else 0
+
+
+def present(**fields: Any) -> Fields:
+    return {name: value for name, value in fields.items() if not is_empty(value)}
+
+
+def _attribute(value: Any) -> Any:
+    """Of an HTTP response, only the status: retry rules read it, and the rest may hold keys."""
+    status = getattr(value, "status_code", None)
+    return SimpleNamespace(status_code=status, headers={}) if isinstance(status, int) else value
+
+
+def _prefixed(prefix: str, values: Fields) -> Fields:
+    return {prefix + key: value for key, value in values.items()}
+
+
+def _settings(settings: Mapping[str, Any]) -> Fields:
+    return {
+        name: without_credentials(value) if name == "extra_headers" and value else value
+        for name, value in without_credentials(settings).items()
+    }
+
+
+def _system(message: Any) -> Any:
+    """A prompt without its id, which LangChain makes up anew each time that one is built."""
+    if not isinstance(message, BaseMessage):
+        return message
+    extra = present(additional_kwargs=message.additional_kwargs)
+    return Message(message.type, message.content, name=message.name, extra=extra)
+
+
+def _messages(value: Any) -> Any:
+    """Messages as the reducer reads them: it also takes one alone, dictionaries and text."""
+    items = value if isinstance(value, list) else [value]
+    try:
+        return [item if isinstance(item, BaseMessage) else _message(item) for item in items]
+    except (ValueError, NotImplementedError, TypeError):
+        return value
+
+
+def _message(item: Any) -> BaseMessage:
+    [message] = convert_to_messages([item])
+    message.id = item.get("id") if isinstance(item, dict) else None
+    return message

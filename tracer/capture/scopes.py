@@ -1,0 +1,184 @@
+"""A scope: one invocation of an agent's graph, be it a run's own agent or a sub-agent."""
+
+import time
+import uuid
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+
+from tracer.capture import context, payloads, policy
+from tracer.capture.blueprints import Blueprint
+from tracer.capture.credentials import without_credentials
+from tracer.capture.journal import Journal, guarded
+from tracer.capture.memory import Taken, differing
+from tracer.capture.outbox import Address
+from tracer.capture.session import Session
+from tracer.recording import blobs, codec
+from tracer.recording.events import RunEnd, RunStart, RunStatus, Step, SubAgent
+from tracer.recording.values import Digest
+
+_NO_PAYLOADS = "The program that recorded it hides payloads, by an option of tracer.init."
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """What a graph was called with."""
+
+    input: Any
+    state: Mapping[str, Any]
+    withheld: Collection[str]
+    """The state keys that earlier runs, in any process, wrote under a policy."""
+    thread_id: Any
+    context: Any
+    tags: list[str]
+    metadata: dict[str, Any]
+    configurable: dict[str, Any]
+    recursion_limit: int | None
+    """None where it is the one that `create_agent` sets."""
+    resumed: bool
+    asynchronous: bool
+    stream_modes: tuple[str, ...]
+    langsmith: tuple[str, str, str] | None
+
+
+class Scope:
+    def __init__(
+        self, journal: Journal, blueprint: Blueprint, parent: context.Place | None
+    ) -> None:
+        self.journal = journal
+        self.blueprint = blueprint
+        self.id = next(journal.scope_ids)
+        self.outer = context.current.get()
+        self.top = context.Place(self, parent.span if parent else None)
+        self.step = 0
+        self.covered = False
+        """Whether a policy covers a span of this step, whose effect the step must not show."""
+        self._state: Taken = {}
+        self._count = 0
+
+    @guarded
+    def start(self, invocation: Invocation) -> None:
+        journal, code = self.journal, self.blueprint.packed
+        journal.withheld.update(invocation.withheld)
+        self._look(invocation.state, changed_in_place=True)
+        if self.id:
+            parent = self.top.span
+            journal.emit(SubAgent(self.id, parent.id if parent else None, code[0]), code)
+            return
+        hides = journal.options.hides
+        start = RunStart(time.time_ns() // 1000 - journal.now(), code[0], self._published())
+        start.input = self._input(invocation.input)
+        start.setting = None if hides else journal.snapshot(self._setting(invocation))
+        start.resumed, start.asynchronous = invocation.resumed, invocation.asynchronous
+        start.stream_modes, start.langsmith = invocation.stream_modes, invocation.langsmith
+        start.unreplayable = _NO_PAYLOADS if hides else ""
+        journal.emit(start, code)
+
+    @guarded
+    def stepped(
+        self, node: str, state: Mapping[str, Any], following: tuple[str, ...], jump: Any
+    ) -> None:
+        step, self.step = self.step, self.step + 1
+        covered, self.covered = self.covered, False
+        before, count = self._state, self._count
+        shown = None if covered else self._published()
+        self._look(state, changed_in_place=False)
+        changed = differing(before, self._state)
+        after = self._published() if changed and not covered else shown
+        taken = isinstance(jump, str) and self.blueprint.jump_targets.get(jump) == following
+        counts = (count, self._count)
+        self.journal.emit(
+            Step(
+                self.id,
+                step,
+                node,
+                shown,
+                after,
+                changed,
+                counts,
+                following,
+                jump if taken else None,
+            )
+        )
+
+    @guarded
+    def leaving(self, state: Mapping[str, Any]) -> None:
+        self._look(state, changed_in_place=False)
+
+    def end(self, error: BaseException | None) -> None:
+        if not self.id:
+            self._end_run(error)
+            self.journal.session.outbox.run_ended()
+
+    @guarded
+    def _end_run(self, error: BaseException | None) -> None:
+        journal = self.journal
+        end = RunEnd(journal.now(), _status(error), dropped=journal.dropped)
+        try:
+            end.state = self._published()
+            if error and end.status == "failed":
+                end.error = journal.failure(error, journal.options.hides)
+            elif error and end.status == "waiting" and not journal.options.hides:
+                end.interrupts = journal.snapshot(payloads.interrupts(error))
+        finally:
+            journal.close(end)
+
+    def _look(self, state: Mapping[str, Any], changed_in_place: bool) -> None:
+        if changed_in_place:
+            self.journal.memory.touch()
+        self._state = self.journal.memory.take(state)
+        self._count = payloads.count(state)
+
+    def _published(self) -> Digest | None:
+        if self.journal.options.hides:
+            return None
+        return self.journal.publish(self._state, keyed=True, state=True)
+
+    def _input(self, value: Any) -> Digest | None:
+        rules = self.journal.options.rules.inputs
+        fields = policy.process(rules, value)[0] if rules else payloads.run_input(value)
+        return None if fields is None else self.journal.snapshot(fields, keyed=not rules)
+
+    def _setting(self, invocation: Invocation) -> payloads.Fields:
+        return payloads.present(
+            context=invocation.context,
+            tags=invocation.tags,
+            metadata=without_credentials(invocation.metadata),
+            configurable=without_credentials(invocation.configurable),
+            thread_id=invocation.thread_id,
+            recursion_limit=invocation.recursion_limit,
+            arguments=self.blueprint.middleware_arguments,
+        )
+
+
+def open_scope(session: Session, blueprint: Blueprint, invocation: Invocation) -> Scope | None:
+    """Start a sub-agent inside the current run, or else a run. None if it is sampled out."""
+    parent = context.here()
+    journal = parent.scope.journal if parent else _new_journal(session, blueprint, invocation)
+    if journal is None:
+        return None
+    scope = Scope(journal, blueprint, parent)
+    scope.start(invocation)
+    return scope
+
+
+def _new_journal(session: Session, blueprint: Blueprint, invocation: Invocation) -> Journal | None:
+    if address := context.assignment.get():
+        return Journal(session, address, lasting=False)
+    run = thread = uuid.uuid4().hex
+    lasting = invocation.thread_id is not None
+    if lasting:
+        thread = blobs.digest_of(codec.pack([blueprint.identity, str(invocation.thread_id)])).hex()
+    if int(thread[:8], 16) >= session.options.sample * 16**8:
+        return None
+    return Journal(session, Address(run, blueprint.name, thread), lasting)
+
+
+def _status(error: BaseException | None) -> RunStatus:
+    if isinstance(error, GraphInterrupt):
+        return "waiting"
+    if error is None or isinstance(error, GraphBubbleUp):
+        return "completed"
+    return "failed" if isinstance(error, Exception) else "cancelled"

@@ -1,0 +1,59 @@
+"""The process's one recording session: its options, its threads' memories, and where events go."""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tracer import limits
+from tracer.capture.memory import ThreadMemory
+from tracer.capture.outbox import Outbox
+from tracer.capture.packing import Anonymizer
+from tracer.capture.policy import Rules
+
+
+@dataclass(frozen=True)
+class Options:
+    sample: float = 1.0
+    rules: Rules = Rules()  # noqa: RUF009
+    anonymizer: Anonymizer | None = None
+
+    @property
+    def hides(self) -> bool:
+        return bool(self.rules.inputs or self.rules.outputs)
+
+
+class Session:
+    def __init__(self, outbox: Outbox, options: Options) -> None:
+        self.outbox = outbox
+        self.options = options
+        self.withheld: defaultdict[str, set[str]] = defaultdict(set)
+        """By agent: the state keys that were written under a policy on outputs."""
+        self.start_afresh()
+        outbox.forget = self.forget
+
+    def start_afresh(self) -> None:
+        self._lock = threading.RLock()
+        self._memories: dict[str, ThreadMemory] = {}
+
+    def memory(self, thread: str, lasting: bool) -> ThreadMemory:
+        """A thread's memory. `lasting` says that the thread may have further runs."""
+        with self._lock:
+            memory = self._memories.pop(thread, None) or ThreadMemory(self.options.anonymizer)
+            if lasting:
+                size = sum(each.size for each in self._memories.values())
+                while (
+                    size > limits.REMEMBERED_BYTES
+                    or len(self._memories) >= limits.REMEMBERED_THREADS
+                ):
+                    size -= self._memories.pop(next(iter(self._memories))).size
+                self._memories[thread] = memory
+        return memory
+
+    def forget(self, threads: list[str] | None) -> None:
+        """Send these threads' content again with their next run; None means every thread."""
+        with self._lock:
+            for thread in list(self._memories) if threads is None else threads:
+                self._memories.pop(thread, None)
+
+
+active: Session | None = None

@@ -1,0 +1,161 @@
+"""Records the two hooks that wrap a call, and each call that they make to their handler."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+from tracer.capture import context, payloads
+from tracer.capture.hooks import HookSpan
+from tracer.capture.journal import guarded
+from tracer.capture.memory import Taken, differing
+from tracer.capture.spans import status_of
+from tracer.recording.agents import Hook
+from tracer.recording.events import Back, Pass, SpanEnd, SpanStart
+
+
+@dataclass(slots=True)
+class _Attempt:
+    number: int
+    response: Any = None
+
+
+class WrapSpan(HookSpan):
+    def __init__(self, place: context.Place, hook: Hook, name: str, request: Any) -> None:
+        super().__init__(place, hook, name)
+        on_model = hook == "wrap_model_call"
+        self._request_fields = payloads.model_request if on_model else payloads.tool_request
+        self._response_fields = payloads.model_response if on_model else payloads.tool_response
+        self._request = request
+        self._attempts = itertools.count(1)
+        self._inside = 0
+        """How many calls of the handler are under way."""
+        self._mutated: dict[str, None] = {}
+        self._response: Taken = {}
+
+    def opening(self, start: SpanStart) -> None:
+        self._parts = payloads.request_parts(self._request)
+        fields = self._request_fields(self._parts)
+        self._received = self._seen = self._left = self.journal.memory.take(fields)
+        start.messages, start.tool = payloads.count(fields), fields.get("name", "")
+        if model := fields.get("model"):
+            start.model, start.provider = model["name"], model["provider"]
+        payload = self.rules.inputs and self._payload()
+        start.input, start.hidden = self.shown(self.rules.inputs, self._received, payload)
+
+    def closing(self, end: SpanEnd, returned: bool) -> None:
+        self._check_request()
+        end.mutated = tuple(self._mutated)
+        fields = self._response_fields(self.result) if returned else {}
+        taken = self.journal.memory.take(fields)
+        end.changed = differing(self._response, taken) if returned else ()
+        named = (name.partition(".") for name in (*end.changed, *end.mutated))
+        self.withhold(key for prefix, _, key in named if prefix in ("update", "state"))
+        if end.mutated and not self.hides:
+            end.input_after = self.journal.publish(self._left)
+        if returned:
+            end.jump = payloads.destination(fields.get(f"update.{payloads.JUMP}"))
+            end.output, end.hidden = self.shown(self.rules.outputs, taken, self.result)
+
+    @contextmanager
+    def attempt(self, request: Any) -> Iterator[_Attempt]:
+        attempt, error = _Attempt(next(self._attempts)), None
+        self._passing(attempt, request)
+        token = context.current.set(context.Place(self.place.scope, self, attempt.number))
+        try:
+            yield attempt
+        except BaseException as raised:
+            error = raised
+            raise
+        finally:
+            context.leave(token)
+            self._back(attempt, error)
+
+    @guarded
+    def _passing(self, attempt: _Attempt, request: Any) -> None:
+        if self.start is None:
+            return
+        journal = self.journal
+        event = Pass(self.id, attempt.number, journal.now())
+        journal.memory.touch()
+        self._check_request()
+        self._inside += 1
+        fields = self._request_fields(payloads.request_parts(request))
+        taken = journal.memory.take(fields)
+        event.changed, event.messages = differing(self._received, taken), payloads.count(fields)
+        self.withhold(name[6:] for name in event.changed if name.startswith("state."))
+        event.model = fields["model"]["name"] if "model" in fields else ""
+        event.request = None if self.rules.inputs else journal.publish(taken)
+        journal.emit(event)
+
+    @guarded
+    def _back(self, attempt: _Attempt, error: BaseException | None) -> None:
+        if self.start is None:
+            return
+        journal = self.journal
+        self._inside -= 1
+        self._seen = self._take_request()  # What changed meanwhile is not this hook's doing.
+        event = Back(self.id, attempt.number, 0, status_of(error))
+        fields = {} if error else self._response_fields(attempt.response)
+        self._response = journal.memory.take(fields)
+        if error is None and not self.rules.outputs:
+            event.response = journal.publish(self._response)
+        elif error and event.status == "error":
+            event.error = journal.failure(error, self.hides)
+        event.at = journal.now()
+        journal.emit(event)
+
+    def _take_request(self) -> Taken:
+        return self.journal.memory.take(self._request_fields(self._parts))
+
+    def _check_request(self) -> None:
+        if not self._inside:
+            now = self._take_request()
+            if changed := differing(self._seen, now):
+                self._mutated |= dict.fromkeys(changed)
+                self._seen = self._left = now
+
+    def _payload(self) -> dict[str, Any]:
+        """What LangChain gives `process_inputs`."""
+        parts = {name: part for name, part in self._parts.items() if name != "runtime"}
+        return {"request": parts | {"state": self.without_withheld(self._request.state)}}
+
+
+def recorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..., Any]:
+    @wraps(function)
+    def run(request: Any, handler: Callable[[Any], Any], /, **kwargs: Any) -> Any:
+        place = context.here()
+        if place is None:
+            return function(request, handler, **kwargs)
+
+        def handle(request: Any) -> Any:
+            with span.attempt(request) as attempt:
+                attempt.response = handler(request)
+            return attempt.response
+
+        with (span := WrapSpan(place, hook, name, request)):
+            span.result = function(request, handle, **kwargs)
+        return span.result
+
+    return run
+
+
+def arecorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..., Any]:
+    @wraps(function)
+    async def run(request: Any, handler: Callable[[Any], Any], /, **kwargs: Any) -> Any:
+        place = context.here()
+        if place is None:
+            return await function(request, handler, **kwargs)
+
+        async def handle(request: Any) -> Any:
+            with span.attempt(request) as attempt:
+                attempt.response = await handler(request)
+            return attempt.response
+
+        with (span := WrapSpan(place, hook, name, request)):
+            span.result = await function(request, handle, **kwargs)
+        return span.result
+
+    return run
