@@ -28,6 +28,8 @@ TRACER_KEY_FILE = Path(env.text("TRACER_KEY_FILE", str(TRACER_DATA / "key"))).ex
 TRACER_PATTERNS = env.patterns("TRACER_PATTERNS")
 TRACER_RETENTION_DAYS = env.count("TRACER_RETENTION_DAYS")
 TRACER_RUN_SECONDS = env.count("TRACER_RUN_SECONDS") or limits.RUN_SECONDS
+TRACER_OTLP_ENDPOINT = env.url("TRACER_OTLP_ENDPOINT", "http", "https")
+TRACER_OTLP_HEADERS = env.items("TRACER_OTLP_HEADERS")
 
 # Django
 
@@ -44,7 +46,13 @@ INSTALLED_APPS = [
     "tracer.web",
     *(
         app
-        for app in ("tracer.store", "tracer.store.audit", "tracer.runner", "tracer.runner.bulk")
+        for app in (
+            "tracer.store",
+            "tracer.store.audit",
+            "tracer.runner",
+            "tracer.runner.bulk",
+            "tracer.web.outbound",
+        )
         if any((_PACKAGE.parent / app.replace(".", "/")).glob("models*"))
     ),
     "tracer.store.access",
