@@ -19,6 +19,7 @@ from django.db import connection
 from django.utils import timezone
 
 from tracer import limits
+from tracer.capture.sender import Sender
 from tracer.runner import catalog, queue
 from tracer.runner.celery import TIDY_TASK, WORK_TASK, app
 from tracer.runner.models import Worker
@@ -83,7 +84,10 @@ def _start(sender: Any, **_: Any) -> None:
 
 @signals.worker_ready.connect
 def _ready(**_: Any) -> None:
+    """These are threads and not tasks, so that they go on while every process is busy."""
     threading.Thread(target=_pulse, name="tracer-pulse", daemon=True).start()
+    spool = Sender(settings.TRACER_URL, tokens.worker_token())
+    threading.Thread(target=_repeat, args=[spool.deliver_spool], daemon=True).start()
 
 
 @signals.worker_shutting_down.connect
@@ -92,11 +96,14 @@ def _stop(**_: Any) -> None:
 
 
 def _pulse() -> None:
-    """On a thread and not as a task, so that it goes on while every process is busy."""
-    while not _this.stopping.is_set():
-        _surviving(_beat)
-        _this.stopping.wait(limits.HEARTBEAT_SECONDS)
+    _repeat(_beat)
     _surviving(lambda: Worker.objects.filter(name=_this.name).update(retired=True))
+
+
+def _repeat(action: Callable[[], object]) -> None:
+    while not _this.stopping.is_set():
+        _surviving(action)
+        _this.stopping.wait(limits.HEARTBEAT_SECONDS)
 
 
 def _beat() -> None:
@@ -109,7 +116,7 @@ def _surviving(action: Callable[[], object]) -> None:
     try:
         action()
     except Exception as error:
-        logger.warning("The worker could not reach the database: %s", error)
+        logger.warning("A routine of the worker failed, and will be tried again: %s", error)
     finally:
         connection.close()
 

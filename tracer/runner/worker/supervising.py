@@ -13,6 +13,8 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 
 import tracer
 from tracer import limits
+from tracer.capture import process as recorder
+from tracer.capture import session
 from tracer.errors import RefusalError
 from tracer.runner import jobs, launches, queue
 from tracer.runner.models import Job, Launch
@@ -125,7 +127,9 @@ def _perform(work: LiveJob | ReplayJob, token: str, ask: Ask) -> None:
     def report(message: AnyReport) -> str:
         return ask(msgspec.msgpack.encode(message)).decode()
 
-    tracer.init(url=settings.TRACER_URL, token=token)
+    # The operator's code may have called `tracer.init` with options that hide payloads.
+    options = session.active.options if session.active else session.Options()
+    recorder.start(settings.TRACER_URL, token, options)
     try:
         work.perform(report)
     except (BuildError, RefusalError) as error:
@@ -134,7 +138,7 @@ def _perform(work: LiveJob | ReplayJob, token: str, ask: Ask) -> None:
         report(Stop(Status.FAILED, f"The agent could not be started. {error_line(error)}"))
     finally:
         with suppress(KeyboardInterrupt):
-            tracer.flush()
+            tracer.flush(patience=limits.SILENT_WORKER_SECONDS)
 
 
 def _patiently(action: Callable[[], Result]) -> Result:
