@@ -1,0 +1,58 @@
+"""`threads`, `show`, `audit` and `agents`."""
+
+from functools import partial
+
+import click
+
+from tracer.cli.client import Client
+from tracer.cli.options import json_option, output, wants_json
+from tracer.cli.printing import audits, lists, threads
+from tracer.limits import PAGE_SIZE
+
+
+@click.command("threads")
+@click.option("--agent", metavar="NAME", help="Only this agent's.")
+@click.option("--search", "q", metavar="TEXT", help="Only those with these words.")
+@click.option("--status", metavar="STATUS", help="Only those with a run that is, say, failed.")
+@click.option("--finding", metavar="CODE", help="Only those with this finding, or `any`.")
+@click.option("--since", metavar="TIME", help="Only since a time, or an age such as 24h.")
+@click.option("--replays/--no-replays", default=False, help="List replays too.")
+@click.option("--limit", type=click.IntRange(min=1), default=50, metavar="N", show_default=True)
+@json_option
+def list_threads(limit: int, **filters: str | bool | None) -> None:
+    """List threads, newest first."""
+    api = Client()
+    page = api.get("threads", **filters, limit=min(limit, PAGE_SIZE))
+    while page["next"] and (left := limit - len(page["items"])):
+        more = api.get("threads", **filters, limit=min(left, PAGE_SIZE), after=page["next"])
+        page = {**more, "items": page["items"] + more["items"]}
+    output(page, lists.threads)
+
+
+@click.command()
+@click.argument("thread")
+@click.option("--payloads", is_flag=True, help="Add each span's masked input and output.")
+@click.option("--changes", is_flag=True, help="Add each span's changes to the JSON too.")
+@json_option
+def show(thread: str, payloads: bool, changes: bool) -> None:
+    """Print a thread: its hooks, what each changed, and findings."""
+    found = Client().get("threads", thread, payloads=payloads, changes=changes or not wants_json())
+    output(found, partial(threads.thread, trees=range(1, found["length"] + 1)))
+
+
+@click.command()
+@click.argument("thread")
+@json_option
+def audit(thread: str) -> None:
+    """List a thread's personal data, and where it arrived unredacted."""
+    output(Client().get("threads", thread, "audit"), audits.audit)
+
+
+@click.command()
+@json_option
+def agents() -> None:
+    """List the agents that workers can run, and what failed to load."""
+    output(Client().get("agents"), lists.agents)
+
+
+COMMANDS = [list_threads, show, audit, agents]

@@ -1,0 +1,1 @@
+"""Sends masked recordings to other tools: LangSmith, and any OpenTelemetry collector."""
