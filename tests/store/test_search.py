@@ -72,7 +72,8 @@ def test_each_filter_finds_its_runs():
     assert found(middleware="careless", hook="before_model", effect="finding") == {"ignored"}
     assert found(middleware="piimiddleware[email]") == {"redacted", "clean"}
     assert found(middleware="names", effect="changed") == {"redacted"}
-    assert found(hook="wrap_model_call") == found(status="FAILED") == {"failed"}
+    assert found(status="FAILED") == {"failed"}
+    assert found(hook="after_model") == {"redacted", "clean"}
     assert found(outcome="stopped") == found(jump="taken") == found(effect="jump") == {"stopped"}
     assert found(jump="end") == {"ignored", "stopped"}
     assert found(tool="lookup") == {"clean"}

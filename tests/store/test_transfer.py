@@ -70,6 +70,7 @@ def test_a_masked_file_imports_as_it_was_shown_and_says_that_it_cannot_be_replay
     copy = door.open_thread(import_thread(export(thread, ADMIN)))
 
     assert payloads(copy.recordings) == payloads(door.open_thread(thread).recordings)
+    assert copy.rows[0].findings == []
     assert "masked" in copy.recordings[0].start.unreplayable
 
 

@@ -1,23 +1,24 @@
 """A thread's blobs: small ones in packs that are read together, large ones apart.
 
 Packs only ever gain blobs and higher numbers, so a process may remember what it has read and ask
-for no more than the packs after it. That is right however many processes write.
+for no more than the packs after it. That is right however many processes write. Each pack is
+compressed against the last run's, so a state value that grows costs only what it gained.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import partial, reduce
-from itertools import chain
 from operator import or_
+from typing import NamedTuple
 
 import msgspec
 from django.db import transaction
 from django.db.models import Q
 
-from tracer.recording.blobs import LIST
+from tracer import limits
+from tracer.recording.blobs import LIST, TEXT, VALUE
 from tracer.recording.contents import Contents
 from tracer.recording.values import Digest
-from tracer.store import bounds, keys
+from tracer.store import keys
 from tracer.store.cache import Lru
 from tracer.store.models import LargeBlob, Pack, Thread
 from tracer.store.sealing import Sealed, seal, unseal
@@ -25,24 +26,26 @@ from tracer.store.sealing import Sealed, seal, unseal
 Blobs = dict[Digest, bytes | None]
 """None stands for a large blob."""
 
-LARGE = 32 * 1024
+_LARGE = {TEXT: 32 * 1024, VALUE: 256 * 1024}
 _MOST_LOOSE_PACKS = 64
-_THREADS_A_QUERY = 200
+_CONDITIONS_A_QUERY = 200
+_BYTES_AN_ENTRY = 150
 _decode = msgspec.msgpack.Decoder(Blobs).decode
 
 
-@dataclass
-class _Read:
+class _Read(NamedTuple):
     """The committed blobs of a thread, up to a pack's number."""
 
-    blobs: Blobs = field(default_factory=dict)
+    blobs: Blobs
     number: int = 0
+    base: bytes = b""
+    """The last merged pack, unsealed."""
     size: int = 0
 
 
 # By wrapped key, not id: a thread that is erased and recorded again starts with nothing.
-_remembered: Lru[bytes, _Read] = Lru(bounds.CONTENT_CACHE_BYTES)
-_large: Lru[tuple[bytes, Digest], bytes] = Lru(bounds.CONTENT_CACHE_BYTES)
+_remembered: Lru[bytes, _Read] = Lru(limits.CONTENT_CACHE_BYTES)
+_large: Lru[tuple[bytes, Digest], bytes] = Lru(limits.CONTENT_CACHE_BYTES // 2)
 
 
 class Shelf:
@@ -50,29 +53,29 @@ class Shelf:
 
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
+        self.added = 0
+        """The bytes of the blobs that `add` found to be new."""
         self._key = bytes(thread.key)
-        self._read = _remembered.get(self._key) or _Read()
-        self._number = self._read.number
+        read = _remembered.get(self._key) or _Read({})
+        self._committed, self._number, self._base, self._size = read
         self._fresh: Blobs = {}
         """Not remembered yet, since the transaction may still fail."""
         self._unsaved: dict[Digest, bytes] = {}
-        self.added = 0
-        """The bytes of the blobs that `add` found to be new."""
 
     def fetch(self, digest: Digest) -> bytes | None:
-        blob = self._unsaved.get(digest) or self._fresh.get(digest) or self._read.blobs.get(digest)
+        blob = self._fresh.get(digest) or self._committed.get(digest)
         if blob is not None or digest not in self:
             return blob
         return _large.get((self._key, digest)) or self._fetch_large(digest)
 
     def __contains__(self, digest: Digest) -> bool:
-        return digest in self._read.blobs or digest in self._fresh
+        return digest in self._committed or digest in self._fresh
 
     def __iter__(self) -> Iterator[Digest]:
-        return iter(dict.fromkeys(chain(self._read.blobs.copy(), self._fresh)))
+        return iter(self._committed | self._fresh)
 
     def add(self, blobs: Mapping[Digest, bytes]) -> bool:
-        """Put blobs on the shelf until `save`, and say whether any is new."""
+        """Put blobs on the shelf, and say whether any is new. They can be fetched after `save`."""
         held = Contents(self.fetch)
         new = {
             digest: blob
@@ -95,43 +98,50 @@ class Shelf:
     def _large_id(self, digest: Digest) -> str:
         return keys.keyed_hash(b"large", self.thread.id.encode() + digest).hex()
 
-    def _take(self, number: int, blobs: Blobs) -> None:
+    def _unseal(self, data: Sealed) -> bytes:
+        return unseal(self.thread, data, self._base)
+
+    def _take(self, number: int, merged: bool, plain: bytes) -> None:
+        blobs = _decode(plain)
         self._fresh |= blobs
-        self._number = max(self._number, number)
+        self._size += len(plain) + _BYTES_AN_ENTRY * len(blobs)
+        self._number = number
+        if merged:
+            self._base = plain[-limits.MIB :]
 
     def _remember(self) -> None:
-        read, fresh = self._read, self._fresh
-        read.size += sum(150 + len(fresh[each] or b"") for each in fresh if each not in read.blobs)
-        read.blobs.update(fresh)
-        read.number = max(read.number, self._number)
-        _remembered.put(self._key, read, read.size)
+        self._committed.update(self._fresh)
+        read = _Read(self._committed, self._number, self._base, self._size)
+        _remembered.put(self._key, read, self._size + len(self._base))
 
-    def _rows(self, earlier: Iterable[Sealed]) -> tuple[Pack, list[LargeBlob]]:
-        """The rows for what was added, with the blobs of `earlier` packs merged in."""
+    def _rows(self, loose: Iterable[Sealed], merge: bool) -> tuple[Pack, list[LargeBlob]]:
+        """The rows for what was added, with the blobs of the `loose` packs that they replace."""
         thread = self.thread
         blobs: Blobs = {}
-        for data in earlier:
-            blobs |= _decode(unseal(thread, data))
+        for data in loose:
+            blobs |= _decode(self._unseal(data))
         large = []
         for digest, blob in self._unsaved.items():
             blobs[digest] = blob
-            if len(blob) >= LARGE and blob[:1] != LIST:
-                blobs[digest] = None
-                data = seal(thread, blob)
+            if len(blob) > _LARGE.get(blob[:1], len(blob)):
+                blobs[digest], data = None, seal(thread, blob)
                 large.append(LargeBlob(id=self._large_id(digest), thread=thread, data=data))
                 _large.put((self._key, digest), blob, len(blob))
-        thread.last_pack += 1
-        self._take(thread.last_pack, blobs)
         self._unsaved = {}
-        data = seal(thread, msgspec.msgpack.encode(blobs))
-        return Pack(thread=thread, number=thread.last_pack, data=data), large
+        thread.last_pack += 1
+        if merge:
+            thread.merged_pack = thread.last_pack
+        plain = msgspec.msgpack.encode(blobs)
+        data = seal(thread, plain, self._base)
+        self._take(thread.last_pack, merge, plain)
+        return Pack(thread=thread, number=thread.last_pack, merged=merge, data=data), large
 
 
 def load(threads: Iterable[Thread]) -> dict[str, Shelf]:
     """The shelves of these threads, with every pack that has been committed."""
     shelves = {thread.id: Shelf(thread) for thread in threads}
-    for id_, number, data in _packs_after({id_: each._number for id_, each in shelves.items()}):
-        shelves[id_]._take(number, _decode(unseal(shelves[id_].thread, data)))
+    for id_, number, merged, data in _packs_after({k: s._number for k, s in shelves.items()}):
+        shelves[id_]._take(number, merged, shelves[id_]._unseal(data))
     transaction.on_commit(partial(_remember, list(shelves.values())))
     return shelves
 
@@ -141,29 +151,23 @@ def save(shelves: Iterable[Shelf], resting: set[str]) -> None:
 
     A live run leaves a small pack a batch. They become one when its thread is `resting`.
     """
-    changed, loose = [], {}
+    changed, replaced = [], {}
     for shelf in shelves:
         thread = shelf.thread
         waiting = thread.last_pack - thread.merged_pack
         merge = thread.id in resting or waiting >= _MOST_LOOSE_PACKS
-        if shelf._unsaved or (merge and waiting > 1):
+        if shelf._unsaved or (merge and waiting):
             changed.append((shelf, merge))
             if merge and waiting:
-                loose[thread.id] = thread.merged_pack
-    earlier: dict[str, list[Sealed]] = {}
-    for id_, _, data in _packs_after(loose):
-        earlier.setdefault(id_, []).append(data)
-    for condition in _conditions(loose):
+                replaced[thread.id] = thread.merged_pack
+    loose: dict[str, list[Sealed]] = {}
+    for id_, _, _, data in _packs_after(replaced):
+        loose.setdefault(id_, []).append(data)
+    for condition in _conditions(replaced):
         Pack.objects.filter(condition).delete()
-    packs, large = [], []
-    for shelf, merge in changed:
-        pack, apart = shelf._rows(earlier.get(shelf.thread.id, ()))
-        packs.append(pack)
-        large += apart
-        if merge:
-            shelf.thread.merged_pack = pack.number
-    Pack.objects.bulk_create(packs)
-    LargeBlob.objects.bulk_create(large)
+    rows = [shelf._rows(loose.get(shelf.thread.id, ()), merge) for shelf, merge in changed]
+    Pack.objects.bulk_create(pack for pack, _ in rows)
+    LargeBlob.objects.bulk_create(blob for _, large in rows for blob in large)
 
 
 def _remember(shelves: list[Shelf]) -> None:
@@ -172,10 +176,10 @@ def _remember(shelves: list[Shelf]) -> None:
             shelf._remember()
 
 
-def _packs_after(numbers: Mapping[str, int]) -> Iterator[tuple[str, int, Sealed]]:
+def _packs_after(numbers: Mapping[str, int]) -> Iterator[tuple[str, int, bool, Sealed]]:
     for condition in _conditions(numbers):
         packs = Pack.objects.filter(condition).order_by("thread", "number")
-        yield from packs.values_list("thread", "number", "data")
+        yield from packs.values_list("thread", "number", "merged", "data")
 
 
 def _conditions(numbers: Mapping[str, int]) -> Iterator[Q]:
@@ -184,5 +188,5 @@ def _conditions(numbers: Mapping[str, int]) -> Iterator[Q]:
     for id_, number in numbers.items():
         by_number.setdefault(number, []).append(id_)
     each = [Q(thread__in=ids, number__gt=number) for number, ids in by_number.items()]
-    for start in range(0, len(each), _THREADS_A_QUERY):
-        yield reduce(or_, each[start : start + _THREADS_A_QUERY])
+    for start in range(0, len(each), _CONDITIONS_A_QUERY):
+        yield reduce(or_, each[start : start + _CONDITIONS_A_QUERY])

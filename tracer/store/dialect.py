@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import reduce
+from itertools import product
 from operator import or_
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,6 +15,8 @@ from django.db.models.sql.compiler import SQLCompiler
 Row = TypeVar("Row", bound=models.Model)
 
 _CONDITIONS_A_QUERY = 200
+_PAIRS = ["".join(pair) for pair in product("0123456789abcdefghijklmnopqrstuv", repeat=2)]
+"""Ten bits in base 32."""
 _ADD = "INSERT INTO store_fts (rowid, terms) VALUES (new.run_id, new.terms);"
 _REMOVE = (
     "INSERT INTO store_fts (store_fts, rowid, terms) VALUES ('delete', old.run_id, old.terms);"
@@ -42,12 +45,15 @@ else:
 
 def _spell(terms: Collection[int], vendor: str) -> str:
     if vendor == "sqlite":
-        return " ".join(map("{:x}".format, terms))
+        p = _PAIRS
+        return " ".join(
+            [p[t >> 30] + p[t >> 20 & 1023] + p[t >> 10 & 1023] + p[t & 1023] for t in terms]
+        )
     return "{" + ",".join(map(str, terms)) + "}"
 
 
 class TermsField(_Field):
-    """A set of integers: an array on PostgreSQL, and words for FTS5 on SQLite."""
+    """A set of 40-bit integers: an array on PostgreSQL, and words for FTS5 on SQLite."""
 
     def db_type(self, connection: BaseDatabaseWrapper) -> str:
         return "text" if connection.vendor == "sqlite" else "int8[]"
@@ -58,7 +64,7 @@ class TermsField(_Field):
         return _spell(value, connection.vendor)
 
     def from_db_value(self, value: str | list[int], *_: Any) -> list[int]:
-        return [int(word, 16) for word in value.split()] if isinstance(value, str) else value
+        return [int(word, 32) for word in value.split()] if isinstance(value, str) else value
 
 
 def create_index(_: Apps, editor: BaseDatabaseSchemaEditor) -> None:

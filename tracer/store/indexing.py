@@ -24,9 +24,7 @@ def entry(run: Run, shown: Recording, report: Report, tags: list[str], notes: li
     facets = {*_facets(shown, report), *(facet("tag", tag) for tag in tags)}
     names = {run.agent, run.stack_name, report.summary.outcome}
     names.update(span.name for span in shown.spans)
-    words: set[str] = set()
-    for text in chain([" ".join(names)], tags, notes, _texts(shown)):
-        words |= terms.words(text)
+    words = terms.words(" ".join([*names, *tags, *notes])) | _new_words(shown)
     return Entry(run=run, terms=terms.hashes(chain(facets, words)))
 
 
@@ -62,15 +60,23 @@ def _hook_facets(middleware: Iterable[str], hook: str, effects: list[str]) -> It
         yield facet("hook", *parts)
 
 
-def _texts(run: Recording) -> Iterator[str]:
-    """What is new in this run. A message is found in the run that brought it, not in all after."""
-    old: set[Digest] = set()
-    if run.start and (history := _pieces(run, [run.start.state])):
+def _new_words(run: Recording) -> set[str]:
+    """A message or a piece of state is found in the run that brought it, not in all after."""
+    before, old = run.state_before, set()
+    if before and (history := _pieces(run, [before.digest])):
         # The agent's own prompt was indexed with the thread's first run.
         requests = (span.input for span in run.roots if span.kind in ("wrap_model_call", "model"))
         old = history | {each.digests["system"] for each in requests if each and "system" in each}
-    for piece in _pieces(run, walk.run_snapshots(run)) - old:
-        yield " ".join(walk.texts(_prose(run.contents.value(piece))))
+    new = [run.contents.value(each) for each in _pieces(run, walk.run_snapshots(run)) - old]
+    said = [_prose(value) for value in new if isinstance(value, Message)]
+    state = _words([value for value in new if not isinstance(value, Message)])
+    if before:
+        state -= _words([before[key] for key in before if key != "messages"])
+    return _words(said) | state
+
+
+def _words(values: Iterable[Any]) -> set[str]:
+    return set().union(*(terms.words(" ".join(walk.texts(value))) for value in values))
 
 
 def _pieces(run: Recording, snapshots: Iterable[Digest | None]) -> set[Digest]:
@@ -80,7 +86,5 @@ def _pieces(run: Recording, snapshots: Iterable[Digest | None]) -> set[Digest]:
     return set().union(*(walk.pieces(run.contents, field) for field in fields))
 
 
-def _prose(value: Any) -> Any:
-    if not isinstance(value, Message):
-        return value
-    return [value.content, value.name, [call.get("args") for call in value.tool_calls]]
+def _prose(message: Message) -> list[Any]:
+    return [message.content, message.name, [call.get("args") for call in message.tool_calls]]

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
+from tracer import limits
 from tracer.errors import RefusalError, TooLargeError
 from tracer.recording import wire
 from tracer.recording.wire import Part, Receipt
-from tracer.store import bounds, code, keys, losses, threads
+from tracer.store import code, keys, losses, threads
 from tracer.store.models import ErasedRun, Run, Thread, storable
 from tracer.store.revision import Revision
 
@@ -21,8 +22,8 @@ def ingest(body: bytes) -> Receipt:
     except wire.BadBatchError as error:
         raise RefusalError(str(error)) from error
     parts = [part for part in map(wire.read_part, batch.parts) if part and _fits(part)]
-    if len({part.run for part in parts}) > bounds.RUNS_PER_BATCH:
-        raise TooLargeError(f"The batch has more than {bounds.RUNS_PER_BATCH:,} runs.")
+    if len({part.run for part in parts}) > limits.RUNS_PER_BATCH:
+        raise TooLargeError(f"The batch has more than {limits.RUNS_PER_BATCH:,} runs.")
     rejected = len(batch.parts) - len(parts)
     with transaction.atomic():
         ring = keys.check()
@@ -39,7 +40,7 @@ def ingest(body: bytes) -> Receipt:
 
 
 def _fits(part: Part) -> bool:
-    return part.seq + len(part.events) <= bounds.EVENTS_PER_RUN
+    return part.seq + len(part.events) <= limits.EVENTS_PER_RUN
 
 
 def _find_runs(parts: list[Part], ring: keys.Keys) -> tuple[dict[str, Thread], dict[str, Run]]:

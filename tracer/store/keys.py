@@ -17,7 +17,6 @@ from django.db import transaction
 from tracer import limits
 from tracer.errors import InvalidError, RefusalError
 from tracer.recording.codec import to_utf8
-from tracer.store import bounds
 from tracer.store.models import Keyring, Thread
 
 
@@ -154,9 +153,9 @@ def _create_key_file() -> str:
 
 
 def _derive(phrase: str) -> bytes:
-    if len(phrase) < bounds.KEY_LENGTH:
+    if len(phrase) < limits.KEY_LENGTH:
         raise InvalidError(
-            f"A key needs at least {bounds.KEY_LENGTH} random characters."
+            f"A key needs at least {limits.KEY_LENGTH} random characters."
             " Make one with: openssl rand -base64 32"
         )
     return blake2b(to_utf8(phrase), person=b"master", digest_size=32).digest()

@@ -7,15 +7,16 @@ import msgspec
 from django.conf import settings
 from django.db import transaction
 
+from tracer import limits
 from tracer.analysis.privacy.masks import Masks, Secret
 from tracer.recording.codec import from_utf8, to_utf8
-from tracer.store import bounds, threads
+from tracer.store import threads
 from tracer.store.cache import Lru
 from tracer.store.models import Thread
 from tracer.store.sealing import seal, unseal
 
 _decode = msgspec.msgpack.Decoder(list[tuple[bytes, str, int]]).decode
-_learning: Lru[bytes, tuple[bytes, Masks, int]] = Lru(bounds.CONTENT_CACHE_BYTES // 4)
+_learning: Lru[bytes, tuple[bytes, Masks, int]] = Lru(limits.CONTENT_CACHE_BYTES // 4)
 
 
 def of(original: Thread) -> Masks:

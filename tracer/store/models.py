@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import secrets
+import time
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -24,7 +25,8 @@ def new_id() -> str:
 
 
 def new_serial() -> int:
-    return secrets.randbits(62)
+    """Rising, which keeps the search index small, and scattered enough to be unique."""
+    return time.time_ns() ^ secrets.randbits(10)
 
 
 def storable(name: str) -> str:
@@ -163,6 +165,8 @@ class Pack(models.Model):
 
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()
+    merged = models.BooleanField()
+    """It is final, and the packs up to the next such one are compressed against it."""
     data = models.BinaryField()
 
     class Meta:

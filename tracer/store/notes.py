@@ -6,7 +6,7 @@ from django.db import transaction
 
 from tracer import limits
 from tracer.errors import ForbiddenError, InvalidError, NotFoundError
-from tracer.store import annotations, bounds, door, threads
+from tracer.store import annotations, door, threads
 from tracer.store.models import Note, Run, storable
 from tracer.store.revision import revise
 from tracer.store.sealing import seal_text
@@ -49,8 +49,8 @@ def set_tags(run: Run, tags: Iterable[str]) -> list[str]:
             raise _invalid("tags", f"A tag can have at most {limits.NAME_LENGTH} characters.")
         if name not in row.recorded_tags:
             names.setdefault(name.casefold(), stored.get(name, name))
-    if len(names) > bounds.TAGS_PER_RUN:
-        raise _invalid("tags", f"A run can have at most {bounds.TAGS_PER_RUN} tags.")
+    if len(names) > limits.TAGS_PER_RUN:
+        raise _invalid("tags", f"A run can have at most {limits.TAGS_PER_RUN} tags.")
     annotations.set_tags(locked, names.values())
     revise(locked)
     run.tags = locked.tags

@@ -4,10 +4,10 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tracer import limits
 from tracer.analysis.findings import Finding
 from tracer.analysis.summary import Summary, summarize
 from tracer.recording.runs import Recording
-from tracer.store import bounds
 from tracer.store.models import Run, Status, storable
 from tracer.store.sealing import seal, unseal
 
@@ -33,7 +33,7 @@ def make(shown: Recording, findings: list[Finding]) -> Report:
     summary, setting = summarize(shown), shown.setting
     summary = replace(summary, question=_excerpt(summary.question), answer=_excerpt(summary.answer))
     tags, label = (setting.get("tags"), setting.get("thread_id")) if setting else (None, None)
-    tags = tags[: bounds.TAGS_PER_RUN] if isinstance(tags, list | tuple) else []
+    tags = tags[: limits.TAGS_PER_RUN] if isinstance(tags, list | tuple) else []
     names = [storable(tag) for tag in tags if isinstance(tag, str)]
     return Report(summary, findings, names, "" if label is None else storable(str(label)))
 

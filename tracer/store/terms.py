@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 
+from tracer import limits
 from tracer.recording.codec import to_utf8
-from tracer.store import bounds, keys
+from tracer.store import keys
 
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar and Khmer
@@ -57,10 +58,10 @@ def facet(kind: str, *values: str) -> str:
 
 def hashes(terms: Iterable[str]) -> list[int]:
     key = keys.current().store
-    return [_hash(key, term) for term in islice(terms, bounds.TERMS_PER_RUN)]
+    return [_hash(key, term) for term in islice(terms, limits.TERMS_PER_RUN)]
 
 
 @lru_cache(maxsize=32_768)
 def _hash(_key: bytes, term: str) -> int:
-    """48 bits: among ten million distinct terms, one search in 28 million finds a stranger."""
-    return int.from_bytes(keys.keyed_hash(b"term", to_utf8(term), size=6))
+    """40 bits: among ten million distinct terms, one search in 100,000 finds a stranger."""
+    return int.from_bytes(keys.keyed_hash(b"term", to_utf8(term), size=5))

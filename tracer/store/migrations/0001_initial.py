@@ -236,6 +236,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.PositiveIntegerField()),
+                ("merged", models.BooleanField()),
                 ("data", models.BinaryField()),
                 (
                     "thread",

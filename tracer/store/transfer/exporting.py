@@ -64,7 +64,12 @@ class _Exporter:
                     notes=[file.FileNote(n.author, n.created, text(t)) for n, t in notes[run.id]],
                 )
             )
-        secrets = [] if self._masked else shown.view.masks.secrets
+        secrets = [
+            file.FileSecret(
+                to_utf8(each.mask if self._masked else each.value), each.type, each.number
+            )
+            for each in shown.view.masks.secrets
+        ]
         return file.File(
             format=file.FORMAT,
             version=file.VERSION,
@@ -73,7 +78,7 @@ class _Exporter:
             runs=runs,
             content=self._copier.content,
             agents=self._agents,
-            secrets=[file.FileSecret(to_utf8(s.value), s.type, s.number) for s in secrets],
+            secrets=secrets,
         )
 
     def _events(self, events: list[AnyEvent | None]) -> list[AnyEvent]:

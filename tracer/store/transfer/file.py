@@ -13,7 +13,6 @@ from tracer.recording.agents import AgentCode
 from tracer.recording.blobs import digest_of
 from tracer.recording.events import AnyEvent
 from tracer.recording.values import Digest
-from tracer.store import bounds
 from tracer.store.models import Status
 from tracer.store.transfer.content import Content
 
@@ -33,12 +32,12 @@ class FileNote(Struct, forbid_unknown_fields=True):
 class FileRun(Struct, forbid_unknown_fields=True):
     status: Status
     started: Time
-    events: Annotated[list[AnyEvent], Meta(max_length=bounds.EVENTS_PER_RUN)]
+    events: Annotated[list[AnyEvent], Meta(max_length=limits.EVENTS_PER_RUN)]
     stack_name: Name = ""
     author: Name = ""
     stop_reason: str = ""
     stop_middleware: Name = ""
-    tags: Annotated[list[str], Meta(max_length=bounds.TAGS_PER_RUN)] = field(default_factory=list)
+    tags: Annotated[list[str], Meta(max_length=limits.TAGS_PER_RUN)] = field(default_factory=list)
     notes: list[FileNote] = field(default_factory=list)
 
 
@@ -54,11 +53,11 @@ class File(Struct, forbid_unknown_fields=True):
     masked: bool
     """False in a replayable file, which holds the raw text."""
     agent: Name
-    runs: Annotated[list[FileRun], Meta(max_length=bounds.RUNS_PER_BATCH)]
+    runs: Annotated[list[FileRun], Meta(max_length=limits.RUNS_PER_BATCH)]
     content: Content
     agents: dict[Digest, AgentCode]
     secrets: list[FileSecret] = field(default_factory=list)
-    """What the thread's masks hide, so that they stay the same. Only in a replayable file."""
+    """What the thread's masks hide, so that they stay the same. Masked in a masked file."""
 
 
 class _Head(Struct):

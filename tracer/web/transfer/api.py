@@ -29,6 +29,6 @@ def export_thread(request: Request, thread_id: str, body: Export) -> HttpRespons
 @router.post(
     "/import", auth=allow("run"), response=schemas.Thread, openapi_extra={"requestBody": _FILE}
 )
-def import_file(request: Request) -> schemas.Thread:
+def import_file(request: Request) -> HttpResponse:
     """Store an exported file as a thread. The same file again gives the same thread."""
-    return present.thread(import_thread(request.body))
+    return present.reply(present.thread(import_thread(request.body)))
