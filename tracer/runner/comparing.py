@@ -67,7 +67,7 @@ class Side:
     def _payload(self, place: int, span_id: int | None, part: str) -> Snapshot | None:
         recording = self._recording(place)
         span = next((s for s in recording.spans if s.id == span_id), None) if recording else None
-        return span and (span.input if part == "input" else span.output)
+        return None if span is None else span.input if part == "input" else span.output
 
 
 class Pairing:

@@ -74,7 +74,8 @@ def _in_reach(suspect: Suspect, parting: Parting) -> bool:
     """What a wrap hook passes on matters only to the calls inside it."""
     if suspect.effect.verb != "passed":
         return True
-    return suspect.effect.span in _ancestors((parting.a, parting.b)[suspect.side])
+    around = _ancestors((parting.a, parting.b)[suspect.side])
+    return any(span is suspect.effect.span for span in around)
 
 
 def _ancestors(step: Step | None) -> Iterator[Span]:

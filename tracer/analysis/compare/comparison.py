@@ -51,6 +51,10 @@ class RunPair:
     state: Literal["same", "different", "inherited", "pending"]
     same_answer: bool = False
 
+    @property
+    def number(self) -> int:
+        return next(take.number for take in (self.a, self.b) if take)
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:

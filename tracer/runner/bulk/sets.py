@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 
 from tracer import limits
 from tracer.analysis.wording import listed
@@ -30,7 +30,7 @@ def matching(filters: Filters, last: int | None = None) -> list[Thread]:
     """The threads with a run that meets the filters, the latest first. Replays are left out."""
     _limit(last or 0)
     having = search.matching(replace(filters, replays=False)).values("thread")
-    found = Thread.objects.filter(Q(id__in=having)).order_by("-updated")
+    found = Thread.objects.filter(id__in=having).order_by("-updated")
     chosen = list(found[: last or limits.BULK_THREADS + 1])
     _limit(len(chosen))
     return chosen
@@ -53,8 +53,9 @@ def of_one_agent(found: list[Thread], agent: str = "") -> list[Thread]:
 def save(name: str, members: list[Thread], author: str) -> ThreadSet:
     """Save threads of one agent under a name. A set that has the name gains them."""
     name = " ".join(name.split())
-    if not name or name != storable(name) or "/" in name or not name.strip("."):
-        problem = f"A name has 1 to {limits.NAME_LENGTH} characters, and no slash."
+    if not name or name != storable(name) or "/" in name or name[0] in ".~":
+        most = limits.NAME_LENGTH
+        problem = f"A name has 1 to {most} characters, no slash, and no dot or tilde at its start."
         raise InvalidError(problem, {"name": problem})
     agent = of_one_agent(members)[0].agent
     try:

@@ -1,0 +1,1 @@
+"""Two threads or runs, side by side."""

@@ -1,0 +1,1 @@
+"""Replays one thread: with an edited stack, or with each small change to its own."""

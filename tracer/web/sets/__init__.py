@@ -1,0 +1,1 @@
+"""Sets of threads, and checks of a stack against many threads."""

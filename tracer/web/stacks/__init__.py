@@ -1,0 +1,1 @@
+"""The stack editor, and named stacks."""
