@@ -29,7 +29,7 @@ def resume_value(waiting: Sequence[Pause], decision: Any) -> Any:
     if isinstance(decision, dict) and decision and all(key in ids for key in decision):
         by_id = dict(zip(ids, waiting, strict=True))
         return {id_: _answer(by_id[id_], each) for id_, each in decision.items()}
-    if len(waiting) == 1:
+    if len(waiting) == 1 and decision != {}:  # LangGraph reads {} as a map of no ids.
         return _answer(waiting[0], decision)
     each_one = _one_each(decision, len(waiting))
     return {id_: _answer(*pair) for id_, *pair in zip(ids, waiting, each_one, strict=True)}
