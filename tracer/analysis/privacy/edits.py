@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 from tracer.analysis.privacy.detectors.match import CJK, Match
 from tracer.analysis.privacy.detectors.scanner import Scanner
@@ -22,8 +22,8 @@ from tracer.analysis.privacy.spelling import canonical
 _TOKEN = re.compile(rf"{PATTERN.pattern}|[^\W_{CJK}]+|\s+|.", re.DOTALL)
 _WORD = re.compile(rf"[^\W_{CJK}]+|[{CJK}]")
 _CORE = re.compile(r"[\w/~+$€£¥](?:.*[\w/=%])?", re.DOTALL)
-_MOST_EDITS = 5_000
-"""Texts that differ in more tokens than this were rewritten, and aligning them would be slow."""
+_MOST_CELLS, _MOST_EDITS = 50_000_000, 5_000
+"""The best alignment is quadratic. Long texts get a banded one, or none if they were rewritten."""
 _LONGEST_GUESS, _LONGEST_VALUE = 120, 10_000
 _MOST_WORDS = 6
 _CORRECTION = 85
@@ -78,7 +78,9 @@ class Edit:
         if self._known_in(removal.start, removal.end):
             return False
         around = self.before[max(0, removal.start - 2) : removal.end + 2]
-        marks = [each[0] for each in PATTERN.finditer(around) if not each[0].isalnum()]
+        marks = [
+            each[0] for each in PATTERN.finditer(around) if not re.fullmatch(r"[\w:-]+", each[0])
+        ]
         return any(self.before[removal.start : removal.end] in mark for mark in marks)
 
     def _known_in(self, start: int, end: int) -> list[Match]:
@@ -150,11 +152,15 @@ class Edit:
     def _hunks(self) -> list[tuple[int, int, int, int]]:
         """Where the texts differ, by whole words. A space alone does not part two changes."""
         old, new = self._tokens(self.before), self._tokens(self.after)
-        if Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS, score_hint=32) > _MOST_EDITS:
+        if len(old) * len(new) <= _MOST_CELLS:
+            opcodes = Indel.opcodes(old, new)
+        elif Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS) <= _MOST_EDITS:
+            opcodes = Levenshtein.opcodes(old, new, score_hint=32)
+        else:
             return [(0, len(self.before), 0, len(self.after))]
         old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (old, new))
         hunks: list[tuple[int, int, int, int]] = []
-        for tag, a, b, c, d in Levenshtein.opcodes(old, new, score_hint=32).as_list():
+        for tag, a, b, c, d in opcodes.as_list():
             if tag == "equal":
                 continue
             start, first = old_at[a], new_at[c]
@@ -191,7 +197,8 @@ class Edit:
         mark = next((each for each in marks if each.certain or each.strategy == "redact"), None)
         if other_words > _MOST_WORDS and not (mark and mark.certain):
             return
-        if gone and (marks or other_words == 0):
+        folders = 2 * sum(match.type == "user_name" for match in gone)  # "C:\\Users" goes with it.
+        if gone and (marks or other_words <= folders):
             strategy = marks[0].strategy if marks else "redact"
             yield from (Removal(*match, strategy, first) for match in gone)
         elif not known and other_words <= _MOST_WORDS and (core := _CORE.search(old)):
@@ -202,8 +209,10 @@ class Edit:
                 yield Removal(*span, "", "redact", first)
 
     def _survives(self, match: Match, new: str) -> bool:
-        """Whether a value was only moved, reformatted or corrected."""
+        """Whether a value was only moved, reformatted, corrected or cut short."""
         value = self.before[match.start : match.end]
+        if (stump := new.strip(" .…")) and value.startswith(stump):
+            return True
         key = canonical(value, match.type)
         others = (canonical(new[start:end], kind) for start, end, kind in self.scanner.scan(new))
         if any(fuzz.ratio(key, other) >= _CORRECTION for other in others):

@@ -28,14 +28,16 @@ def held(run: Recording, previous: Recording | None = None) -> frozenset[Digest]
     passed its hooks when its tools start. Give the run before as `previous`, so that what the two
     share, such as the system prompt, stays in view.
     """
-    if run.end or not run.start:
-        return frozenset() if run.end else frozenset(_pieces(run, walk.run_snapshots(run)))
+    if run.end:
+        return frozenset()
+    if run.start is None:
+        return frozenset(_pieces(run, walk.run_snapshots(run)))
     passed: list[Digest | None] = [run.start.state, run.start.setting]
     calls = [span for span in run.spans if span.kind == "model" and span.caller is None]
     if calls:
         last = calls[-1]
         horizon = last.start.at
-        passed.append(last.start.input)
+        passed += (run.start.input, last.start.input)
         for span in run.spans[: run.spans.index(last)]:
             passed.append(span.start.input)
             passed += (each.start.request for each in span.attempts if each.start.at <= horizon)

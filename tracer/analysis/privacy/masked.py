@@ -1,6 +1,6 @@
 """A thread's content as it may be shown. Pages analyse recordings that read from this."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from tracer.analysis.privacy.hold import HELD
 from tracer.analysis.privacy.masks import Masks
 from tracer.analysis.privacy.spelling import displayable
 from tracer.recording.contents import Contents, Messages, Snapshot
-from tracer.recording.values import UNREADABLE, Cut, Digest, Instance, Message
+from tracer.recording.values import UNREADABLE, Cut, Digest, Instance, Message, rewrite
 
 
 class MaskedContents(Contents):
@@ -39,29 +39,13 @@ class MaskedContents(Contents):
             return Messages(self._message(message.digest) for message in value)
         if digest in self._held:
             value = _withheld(value)
-        return _retext(self._masks.value(value), displayable)
+        return rewrite(self._masks.value(value), displayable)
 
     def _message(self, digest: Digest) -> Message:
         value = self.value(digest) if self._raw.message_digests(digest) is None else UNREADABLE
         if isinstance(value, Message):
             return value
         return Message("chat", value if isinstance(value, Cut) else UNREADABLE, digest=digest)
-
-
-def _retext(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, dict):
-        return {_retext(key, change): _retext(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return type(value)(_retext(item, change) for item in value)
-    if isinstance(value, Message):
-        m = value
-        parts = (m.role, m.content, m.id, m.name, m.tool_calls, m.tool_call_id, m.status, m.extra)
-        return Message(*_retext(parts, change), digest=m.digest)  # type: ignore[misc]
-    if isinstance(value, Instance):
-        return Instance(value.type, _retext(value.fields, change))
-    return value
 
 
 def _withheld(value: Any) -> Any:

@@ -11,12 +11,13 @@ from tracer.analysis.privacy.redactions import Redactions
 from tracer.analysis.privacy.secrets import Finder, Hit, Secret
 from tracer.analysis.privacy.spelling import canonical, folded
 from tracer.recording.runs import Recording
-from tracer.recording.values import MISSING, Digest, Instance, Message, leaves
+from tracer.recording.values import MISSING, Digest, Instance, Message
 
 __all__ = ["Masks", "Secret"]
 
 _STRUCTURE = frozenset({"name", "args", "id", "type", "text", "value", "content", "role"})
 """Dictionary keys that readers rely on. They stay even if someone redacts such a word."""
+_RULE, _SHA256 = re.compile(r"\w+\[.+\]"), re.compile("[0-9a-f]{64}")
 _MASK = re.compile("‹[^‹›]{1,80}›")
 
 
@@ -117,7 +118,10 @@ class Masks:
             sentence = walk.labelled(key, item)
             if sentence and self.hits(sentence):
                 item = self.text(sentence).partition(": ")[2]
-            masked[key if key in _STRUCTURE else self.value(key)] = self.value(item)
+            if _is_fingerprints(key, item):
+                item = dict.fromkeys(item, "‹fingerprint›")
+            name = key if key in _STRUCTURE else self.value(key)
+            masked[f"{name} ({len(masked) + 1})" if name in masked else name] = self.value(item)
         return masked
 
     def _content(self, message: Message) -> Any:
@@ -138,8 +142,9 @@ class Masks:
             value = run.contents.value(piece)
             for text in walk.texts(value):
                 self.learn_text(text)
-            if any(leaf is MISSING for leaf in leaves(value)):
-                complete = False  # The rest may come with a later batch.
+            # Contents keeps no value with a part missing. The rest may come with a later batch.
+            if value is MISSING or run.contents.value(piece) is not value:
+                complete = False
             else:
                 self._read.add(piece)
         if complete:
@@ -176,3 +181,9 @@ class Masks:
             inside = {place for mask in masks for place in range(*mask.span())}
             hits = {hit for hit in hits if not {hit.start, hit.end - 1} <= inside}
         return sorted(hits, key=lambda hit: (hit.start, -hit.end))
+
+
+def _is_fingerprints(key: Any, item: Any) -> bool:
+    """PIIMiddleware keeps a plain hash of each message, which would confirm a guess at a value."""
+    is_rule = isinstance(item, dict) and isinstance(key, str) and _RULE.fullmatch(key)
+    return bool(is_rule) and all(_SHA256.fullmatch(str(each)) for each in item.values())

@@ -9,8 +9,8 @@ Strategy = Literal["redact", "mask", "hash", "block"]
 
 _INSIDE = rf"[A-Za-z{CJK}*#][\w :*#-]{{0,60}}+"
 PATTERN = re.compile(
-    rf"\[\[{_INSIDE}\]\]|\[{_INSIDE}\]|<<{_INSIDE}>>|<{_INSIDE}>|\{{\{{ ?{_INSIDE}\}}\}}"
-    rf"|\{{{_INSIDE}\}}|【{_INSIDE}】|[*█•●■×＊]++|#{{3,}}+|X{{3,}}+|x{{3,}}+|某++"
+    rf"\[\[{_INSIDE}\]\]|\[{_INSIDE}\](?!\()|<<{_INSIDE}>>|<{_INSIDE}>|\{{\{{ ?{_INSIDE}\}}\}}"
+    rf"|\{{{_INSIDE}\}}|【{_INSIDE}】|[*█•●■×＊]++|(?<=[^\n#])#{{3,}}+|X{{3,}}+|x{{3,}}+|某++"
     r"|\((?i:redacted|hidden|removed|masked)\)"
     r"|(?<![A-Za-z0-9_])(?:[A-Z_]{0,30}(?:REDACTED|MASKED)[A-Z_0-9]{0,30}|[A-Z][A-Z_]{2,30}_\d{1,4}"
     r"|(?:[a-z]\w{0,15}[_:-])?(?=[0-9]{0,63}[a-f])[0-9a-f]{8,64})(?![A-Za-z0-9_])"
@@ -23,6 +23,7 @@ _SAYS_OTHERWISE = re.compile(
     r"|attach|cached|offload|截断|省略"
 )
 """These mark text that was cut for its size or replaced by a notice, not for what it holds."""
+_MARKUP = re.compile(r"<(?:\w{1,2}|div|span|code|pre|strong|html|body|table|think)>")
 _NOT_A_TYPE = {"redacted", "masked", "hash", "hashed", "removed", "hidden", "censored", "pii"}
 
 
@@ -46,7 +47,7 @@ def placeholders(text: str) -> list[Placeholder]:
         elif _HASH.search(mark):
             label = _label(mark.partition("_hash")[0]) if "_hash" in mark else ""
             found.append(Placeholder(*match.span(), "hash", label, "hash" in mark.lower()))
-        elif certain or not _SAYS_OTHERWISE.search(mark):
+        elif certain or not (_SAYS_OTHERWISE.search(mark) or _MARKUP.fullmatch(mark)):
             strategy: Strategy = "mask" if "mask" in mark.lower() else "redact"
             found.append(Placeholder(*match.span(), strategy, _label(mark), certain))
     return found

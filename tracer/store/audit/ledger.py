@@ -13,7 +13,7 @@ from tracer.store.audit import items
 from tracer.store.cache import Lru
 from tracer.store.models import Run, Thread
 
-_ledgers: Lru[bytes, tuple[Ledger, int]] = Lru(32 * limits.MIB)
+_ledgers: Lru[bytes, tuple[Ledger, int]] = Lru(limits.LEDGER_CACHE_BYTES)
 """By thread key: its ledger, and the number of the last run in it."""
 
 

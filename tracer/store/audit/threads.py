@@ -53,8 +53,8 @@ class Audit:
         """Leaks first, then in order of appearance."""
         own = Item.objects.filter(thread=self.thread).exclude(fingerprint="").values("fingerprint")
         others = Item.objects.filter(fingerprint__in=own, replay=False)
-        others = others.exclude(thread=self.thread.family).values_list("fingerprint")
-        counts: dict[str, int] = dict(others.annotate(Count("id")))
+        prints = others.exclude(thread=self.thread.family).values_list("fingerprint")
+        counts: dict[str, int] = dict(prints.annotate(Count("id")))
         lines = []
         for secret in self._secrets.values():
             row = self._ledger.row(secret)

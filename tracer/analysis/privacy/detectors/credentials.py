@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ahocorasick_rs import AhoCorasick
 
-from tracer.analysis.privacy.detectors.match import Match
+from tracer.analysis.privacy.detectors.match import Match, before
 
 _ISSUED = {
     ("sk-", "pk-lf-", "xai-", "pplx-", "tvly-", "glpat-"): r"(?=[\w-]{0,200}[0-9A-Z])[\w-]{16,}",
@@ -42,6 +42,7 @@ _AFTER_PASSWORD_LABEL = re.compile(
     _ASSIGNED + r"""((?:(?![,;"'`\\()<>\[\]{}])[!-~]){6,128}+)(?![(\[])"""
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,128}+:(?![*$<{\[‹])([^\s/@]{3,256}+)@")
+_CURSOR = re.compile(r"(?i)(?:page|next|continuation|sync)[_ -]?\Z")
 _NAME_IN_CODE = re.compile(r"[$%*].*|[A-Za-z_.-]+|[A-Z_]+\d?")
 
 
@@ -63,7 +64,8 @@ def labelled_secrets(text: str) -> Iterator[Match]:
             kind, pattern = "password", _AFTER_PASSWORD_LABEL
         else:
             kind, pattern = "api_key", _AFTER_SCHEME if label in _SCHEMES else _AFTER_KEY_LABEL
-        if start >= reached and (found := pattern.match(text, end)):
+        is_cursor = _CURSOR.search(before(text, start, 16))
+        if start >= reached and not is_cursor and (found := pattern.match(text, end)):
             value, reached = found[1].rstrip(".?"), found.end()
             if value and not _NAME_IN_CODE.fullmatch(value):
                 yield Match(found.start(1), found.start(1) + len(value), kind)

@@ -9,7 +9,7 @@ from tracer.analysis.privacy.detectors.match import Match, before
 _IPV4_TAIL = re.compile(r"\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}(?![A-Za-z0-9]|\.[0-9])")
 _IPV4_HEAD = re.compile(r"(?<![A-Za-z0-9])(?<![0-9]\.)[0-9]{1,3}\Z")
 _VERSION_LABEL = re.compile(
-    r"(?i)(?:version|release|build|firmware|section|clause|\bv|\bver|版本号?|[=~<>]=|[a-z]/(?<!//))"
+    r"(?i)(?:version|release|build|firmware|section|clause|paragraph|\bv|\bver|版本号?|[=~<>]=|[a-z]/(?<!//))"
     r"(?:[\s:\"'.=]|is|to){0,6}\Z"
 )
 _IPV6_TAIL = re.compile(

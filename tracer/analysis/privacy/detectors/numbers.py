@@ -17,7 +17,7 @@ _ISSUER = re.compile(
     r"4(?:\d{12}|\d{15}|\d{18})|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}"
     r"|35\d{14}|6\d{15,18}"
 )
-_BIRTH_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+_BIRTH_DATE = re.compile(r"(?:18|19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _DATE = re.compile(r"(?:19|20)\d\d[-.]\d\d?[-.]\d\d?|\d\d?[-.]\d\d?[-.](?:19|20)\d\d")
 _SSN_LABEL = re.compile(r"(?i)(?:ssn|social.security|itin|社会安全号)[^\d\n]{0,16}\Z")
 _PHONE_LABEL = re.compile(
@@ -62,6 +62,10 @@ def _parse(number: str, region: str | None = None) -> phonenumbers.PhoneNumber:
 
 
 def _is_international(number: str, lead: str) -> bool:
+    return _could_be_international(number, lead) and phonenumbers.is_valid_number(_parse(number))
+
+
+def _could_be_international(number: str, lead: str) -> bool:
     reason = phonenumbers.is_possible_number_with_reason(_parse(number))
     is_amount = re.fullmatch(r"\+\d+\.\d{1,8}|\+\d+0{5}", number)
     return reason == phonenumbers.ValidationResult.IS_POSSIBLE and not is_amount
@@ -96,19 +100,18 @@ def _shape(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"{opens}(?=({pattern})(?![A-Za-z0-9]|\.\d|-[0-9a-f]{{4}}))", re.ASCII)
 
 
+_INTERNATIONAL = [
+    _shape(rf"\+\d{{1,15}}+(?:[ ().-]{{1,2}}\d{{1,12}}+){{{groups}}}")
+    for groups in range(6, -1, -1)
+]
+"""The longest first, since another number may follow a phone's last group."""
 _SHAPES: list[tuple[str, re.Pattern[str], Callable[[str, str], bool]]] = [
+    *(("phone", shape, _is_international) for shape in _INTERNATIONAL),
+    *(("phone", shape, _could_be_international) for shape in _INTERNATIONAL),
     ("cn_id", _shape(r"[1-8]\d{5} ?\d{8} ?\d{3}[\dXx]"), _is_chinese_id),
     ("credit_card", _shape(r"\d{4}(?:[ -]\d{4}){3}[ -]\d{3}"), _is_card),
     ("credit_card", _shape(r"\d{4}(?:[ .-]?\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}"), _is_card),
     ("credit_card", _shape(r"\d{13,19}"), _is_card),
-    *(
-        (
-            "phone",
-            _shape(rf"\+\d{{1,15}}+(?:[ ().-]{{1,2}}\d{{1,12}}+){{{groups}}}"),
-            _is_international,
-        )
-        for groups in range(6, -1, -1)
-    ),
     ("us_ssn", _shape(r"\d{3}-\d\d-\d{4}|\d{3} ?\d\d ?\d{4}"), _is_ssn),
     ("phone", _shape(r"(?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}"), _is_chinese_mobile),
     (
@@ -116,7 +119,7 @@ _SHAPES: list[tuple[str, re.Pattern[str], Callable[[str, str], bool]]] = [
         _shape(r"(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}"),
         _is_american,
     ),
-    ("phone", _shape(r"\(?0[1-9]\d{0,3}\)?(?:[ .-]\d{2,8}){1,4}"), _is_national),
+    ("phone", _shape(r"(?<!\d[-:])\(?0[1-9]\d{0,3}\)?(?:[ .-]\d{2,8}){1,4}"), _is_national),
     ("phone", _shape(r"[+(]?\d(?:[ ().-]{0,2}\d){6,14}"), _is_labelled_phone),
 ]
 """The most certain first: a later shape cannot claim digits that an earlier one took."""
