@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tracer import environment as env
-from tracer import home, limits
+from tracer import home, limits, logs
 
 # A checkout keeps these folders beside the package, and a wheel keeps them inside it.
 _PACKAGE = Path(__file__).resolve().parent
@@ -234,9 +234,18 @@ if TRACER_PUBLIC_URL.startswith("https://"):
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "logging.Formatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    # Below ERROR these report each refused request with its path, which may be a sign-in link.
-    "loggers": {"django": {"level": "ERROR"}, "axes": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "django.request": {"filters": [logs.has_exception]},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},  # The reply explains it.
+        "axes": {"level": "ERROR"},
+    },
 }

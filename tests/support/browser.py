@@ -43,4 +43,4 @@ def signed_in(browser, server, role="admin", **options):
         page.on("console", note)
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         yield page
-        assert page.errors == []
+        assert not page.errors, page.errors
