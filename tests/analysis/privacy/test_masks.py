@@ -90,7 +90,8 @@ def test_a_picture_is_left_whole():
 
 
 def test_unprintable_characters_are_shown_as_symbols():
-    runs = play([], turns=[f"a\0b \ud800 {EMAIL}"])
+    runs = play([], turns=[f"a\0b \ud800 {EMAIL}"], context={"k\ud800": 1})
+    assert "k\ufffd" in shown(runs, learned(runs))
     assert "a␀b \ufffd ‹email 1›" in shown(runs, learned(runs))
 
 

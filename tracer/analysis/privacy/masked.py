@@ -8,7 +8,7 @@ from tracer.analysis.privacy.hold import HELD
 from tracer.analysis.privacy.masks import Masks
 from tracer.analysis.privacy.spelling import displayable
 from tracer.recording.contents import Contents, Messages, Snapshot
-from tracer.recording.values import UNREADABLE, Cut, Digest, Instance, Message, rewrite
+from tracer.recording.values import UNREADABLE, Cut, Digest, Instance, Message
 
 
 class MaskedContents(Contents):
@@ -39,13 +39,28 @@ class MaskedContents(Contents):
             return Messages(self._message(message.digest) for message in value)
         if digest in self._held:
             value = _withheld(value)
-        return rewrite(self._masks.value(value), displayable)
+        return _displayable(self._masks.value(value))
 
     def _message(self, digest: Digest) -> Message:
         value = self.value(digest) if self._raw.message_digests(digest) is None else UNREADABLE
         if isinstance(value, Message):
             return value
         return Message("chat", value if isinstance(value, Cut) else UNREADABLE, digest=digest)
+
+
+def _displayable(value: Any) -> Any:
+    """Keys and ids too, since a page shows those as well."""
+    if isinstance(value, str):
+        return displayable(value)
+    if isinstance(value, dict):
+        return dict(map(_displayable, value.items()))
+    if isinstance(value, list | tuple | set | frozenset):
+        return type(value)(map(_displayable, value))
+    if isinstance(value, Message):
+        return Message(*(_displayable(getattr(value, name)) for name in Message.__slots__))
+    if isinstance(value, Instance):
+        return Instance(value.type, _displayable(value.fields))
+    return value
 
 
 def _withheld(value: Any) -> Any:
