@@ -6,6 +6,9 @@ MIB = 1024 * 1024
 VALUE_DEPTH = 100
 VALUE_ITEMS = 1_000_000
 TEXT_LENGTH = 32 * MIB
+PATCHED_BYTES = 2 * MIB
+"""A larger value is stored whole each time that it changes, its long texts apart."""
+PATCH_CHAIN = 2_000
 
 # One run.
 SPANS_PER_RUN = 100_000

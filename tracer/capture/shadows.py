@@ -6,6 +6,7 @@ program's own is asked.
 """
 
 import dataclasses
+from operator import eq
 from typing import Any
 
 from tracer.capture.convert import convert
@@ -33,7 +34,7 @@ def shadow_of(value: Any) -> Any:
     if kind in IMMUTABLE:
         return value
     if kind is dict:
-        return {key: shadow_of(item) for key, item in value.items()}
+        return {k: v if type(v) in IMMUTABLE else shadow_of(v) for k, v in value.items()}
     if kind is list or kind is tuple:
         return kind([shadow_of(item) for item in value])
     if kind is set or kind is frozenset:
@@ -48,3 +49,11 @@ def matches(shadow: object, live: object) -> bool:
         return bool(shadow == live)
     except Exception:  # An array's `==` has no truth value.
         return False
+
+
+def common_prefix(shadows: list[Any], live: list[Any]) -> int:
+    """How many of the first values match their shadows."""
+    try:
+        return [*map(eq, shadows, live), False].index(False)
+    except Exception:
+        return 0

@@ -1,9 +1,10 @@
-"""The four kinds of content, each addressed by a digest and stored once a thread.
+"""The kinds of content, each addressed by a digest and stored once a thread.
 
 A blob is one byte that names its kind, then its body:
 
     t  long text, as UTF-8
     v  a value (see `codec`), which may refer to long text
+    p  a value, as a patch on another (see `patches`)
     l  a list of messages, as a delta on an earlier list
     s  a snapshot: field names, each with the digest of a value or a list
 
@@ -18,7 +19,7 @@ import msgspec
 
 from tracer.recording.values import Digest
 
-TEXT, VALUE, LIST, SNAPSHOT = b"t", b"v", b"l", b"s"
+TEXT, VALUE, PATCH, LIST, SNAPSHOT = b"t", b"v", b"p", b"l", b"s"
 
 
 class Delta(msgspec.Struct, array_like=True):

@@ -37,6 +37,7 @@ class Tag(IntEnum):
 
 
 _encode = msgspec.msgpack.Encoder().encode
+_TEXT_ONLY = {str}
 _COLLECTIONS: dict[type, Tag] = {tuple: Tag.TUPLE, set: Tag.SET, frozenset: Tag.FROZENSET}
 _SPELLED: dict[type, Tag] = {
     dt.datetime: Tag.DATETIME,
@@ -125,13 +126,12 @@ class Packer:
                 return self._stop("too many items")
             self._room -= len(value)
             if kind is list:
-                return [plain(item) for item in value]
+                return list(map(plain, value))
             if kind is not dict:
                 return _extension(_COLLECTIONS[kind], [plain(item) for item in value])
-            pairs = [(plain(key), plain(item)) for key, item in value.items()]
-            if all(type(key) is str for key, _ in pairs):
-                return dict(pairs)
-            return _extension(Tag.MAP, pairs)
+            if set(map(type, value)) <= _TEXT_ONLY and "".join(value).isascii():
+                return dict(zip(value, map(plain, value.values()), strict=True))
+            return _extension(Tag.MAP, [(plain(key), plain(item)) for key, item in value.items()])
         if kind is Message:
             m = value
             parts = (m.role, m.content, m.id, m.name, m.tool_calls, m.tool_call_id, m.status)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from tracer import limits
-from tracer.recording import blobs, codec
+from tracer.recording import blobs, codec, patches
 from tracer.recording.values import MISSING, UNREADABLE, Cut, Digest, Message
 
 _decode_delta = msgspec.msgpack.Decoder(blobs.Delta).decode
@@ -29,6 +29,7 @@ class Contents:
         self.fetch = fetch
         self._values: dict[Digest, Any] = {}
         self._lists: dict[Digest, list[Digest]] = {}
+        self._rebuilt: dict[Digest, bytes] = {}
         self._misses = 0
 
     def value(self, digest: Digest) -> Any:
@@ -69,8 +70,20 @@ class Contents:
         return digests
 
     def _blob(self, digest: Digest) -> bytes | None:
-        blob = self.fetch(digest)
-        self._misses += blob is None
+        chain: list[bytes] = []
+        blob = self._rebuilt.get(digest) or self.fetch(digest)
+        while blob and blob[:1] == blobs.PATCH:
+            if len(chain) >= limits.PATCH_CHAIN:
+                return b""
+            chain.append(blob)
+            base = patches.base_of(blob)
+            blob = self._rebuilt.get(base) or self.fetch(base)
+        if blob is None:
+            self._misses += 1
+        elif chain:
+            for patch in reversed(chain):
+                blob = blob and patches.apply(patch, blob)
+            self._rebuilt[digest] = blob
         return blob
 
     def _read(self, digest: Digest) -> Any:
