@@ -155,3 +155,12 @@ class Snapshot(Mapping[str, Any]):
         """The `messages` field, or no messages where it is absent or is not a message list."""
         value = self.get("messages")
         return value if isinstance(value, Messages) else Messages()
+
+    @property
+    def message_digests(self) -> list[Digest]:
+        digest = self.digests.get("messages")
+        return (self.contents.message_digests(digest) if digest else None) or []
+
+    def newest_first(self) -> Iterator[Message]:
+        """The messages from the end, each read only when it is reached."""
+        return map(self.contents._message, reversed(self.message_digests))

@@ -66,12 +66,12 @@ class Recording:
     def answer(self) -> Message | None:
         """The last AI message that the run ended with, unless it is left from an earlier run."""
         before, after = self.state_before, self.state_after
-        for message in reversed(after.messages if after else ()):
+        for message in after.newest_first() if after else ():
             if message.role == "human":
                 break
             if message.role == "ai":
                 resumed = self.start is not None and self.start.resumed
-                inherited = before and not resumed and any(m is message for m in before.messages)
+                inherited = before and not resumed and message.digest in before.message_digests
                 return None if inherited else message
         return None
 
