@@ -27,4 +27,5 @@ on("keydown", ".splitter", (splitter, event) => {
 for (const splitter of document.querySelectorAll(".splitter")) {
   const remembered = localStorage.getItem(storageKey(splitter));
   if (remembered) resize(splitter, Number(remembered));
+  else splitter.ariaValueNow = parseFloat(getComputedStyle(splitter).getPropertyValue("--split")) || 50;
 }

@@ -25,7 +25,7 @@ document.addEventListener("htmx:afterRequest", ({ detail, target }) => {
   if (!detail.successful) return;
   if (target.matches("form[data-reset]")) target.reset();
   if (target.dataset.then) location.assign(target.dataset.then);
-  if (target.dataset.done) toast(target.dataset.done);
+  if (target.matches("[data-tells]")) toast(JSON.parse(detail.xhr.responseText).message);
 });
 
 const READERS_OWN = new Set(["open", "checked", "value", "style"]);

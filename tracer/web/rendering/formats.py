@@ -24,7 +24,8 @@ STATUSES = {
     "ok": Look("OK", "circle-check", "good"),
     "error": Look("Error", "circle-x", "bad"),
     "interrupted": Look("Paused", "circle-pause", "warn"),
-    # Runs that completed, but not in the usual way.
+    # What says more about a run than its status does.
+    "resumed": Look("Resumed", "circle-pause"),
     "stopped": Look("Stopped", "circle-stop", "warn"),
     "short_circuited": Look("Short-circuited", "corner-down-right", "warn"),
     "recovered": Look("Recovered", "repeat", "good"),

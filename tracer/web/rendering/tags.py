@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 from tracer.analysis import worddiff
 from tracer.analysis.change import as_text
 from tracer.recording.values import Digest, Message
-from tracer.store.models import Run
+from tracer.store.door import RunRow
 from tracer.web.rendering import code, formats, handles, messages, text
 from tracer.web.rendering.formats import Look
 from tracer.web.rendering.values import excerpt, spell
@@ -52,12 +52,6 @@ def symbol(status: str) -> str:
 
 
 @register.filter
-def ending(run: Run) -> str:
-    """A run's status, or its outcome where that says more, for `status` to draw."""
-    return run.outcome if run.outcome in formats.STATUSES else run.status
-
-
-@register.filter
 def after(start: datetime, micros: int) -> str:
     """The moment so long after a start, for a `data-since` timer."""
     return (start + timedelta(microseconds=micros)).isoformat()
@@ -82,6 +76,15 @@ def status(name: str, label: str = "") -> SafeString:
     look = formats.look(name)
     html = '<span class="status {} {}">{}<span>{}</span></span>'
     return format_html(html, name, look.tone, icon(look.icon), masked(label or look.label))
+
+
+@register.simple_tag
+def outcome(row: RunRow) -> SafeString:
+    """How a run ended, with the symbol of its outcome where that says more than its status."""
+    run = row.run
+    if run.status == "waiting" and run.number < run.thread.length:
+        return status("resumed", "Paused, then resumed")
+    return status(run.outcome if run.outcome in formats.STATUSES else run.status, row.outcome)
 
 
 @register.simple_tag
@@ -120,7 +123,7 @@ def python_code(source: str, first_line: int = 0, copy: bool = False) -> SafeStr
     )
     button = format_html(html, icon("copy")) if copy else ""
     lines = code.python(source, first_line)
-    return format_html('<div class="code"><pre>{}</pre>{}</div>', lines, button)
+    return format_html('<div class="code"><pre tabindex="0">{}</pre>{}</div>', lines, button)
 
 
 @register.inclusion_tag("parts/value.html")

@@ -5,7 +5,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from tracer.errors import ConflictError
-from tracer.runner import jobs
+from tracer.runner import checking, jobs
 from tracer.store import notes, runs, threads
 from tracer.store.models import Run
 from tracer.web.access.guards import Request, needs
@@ -19,8 +19,16 @@ from tracer.web.run.place import number
 def send(request: Request, thread_id: str = "") -> HttpResponse:
     """Continue a thread, or start one with the form's agent."""
     thread = threads.get(thread_id) if thread_id else None
-    text = request.POST.get("text", "").replace("\r\n", "\n")
-    run = jobs.send(request.POST.get("agent", ""), text, thread=thread, author=request.actor.name)
+    form = request.POST
+    context = form.get("context", "").strip()
+    run = jobs.send(
+        form.get("agent", ""),
+        form.get("text", "").replace("\r\n", "\n"),
+        thread=thread,
+        stack=form.get("stack"),
+        context=checking.parsed(context, "The context") if context else None,
+        author=request.actor.name,
+    )
     return _open(request, run)
 
 

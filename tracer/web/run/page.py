@@ -11,6 +11,8 @@ from tracer.recording.runs import Recording
 from tracer.runner import jobs
 from tracer.store import door
 from tracer.store.models import Run, Status
+from tracer.web.outbound import pushing
+from tracer.web.run import waterfall
 
 _STRIP_REACH = 6
 """How many runs the strip shows on each side of this one, besides the first and the last."""
@@ -26,9 +28,9 @@ class Page:
     @property
     def version(self) -> str:
         """Changes whenever the page would."""
-        facts = [(run.status, run.events, run.updated) for run in self.shown.runs]
-        secrets = len(self.shown.view.masks.secrets)
-        return blake2b(repr((facts, secrets)).encode(), digest_size=8).hexdigest()
+        runs = [(run.status, run.events, run.updated) for run in self.shown.runs]
+        facts = (runs, self.notes, self.row.tags, len(self.shown.view.masks.secrets))
+        return blake2b(repr(facts).encode(), digest_size=8).hexdigest()
 
     @cached_property
     def row(self) -> door.RunRow:
@@ -71,6 +73,10 @@ class Page:
         return [each.name for each in self.recording.agent.stack]
 
     @property
+    def slowest(self) -> waterfall.Slowest | None:
+        return waterfall.slowest(self.recording)
+
+    @property
     def scripted(self) -> bool:
         return any(span.start.provider == "scripted" for span in self.recording.spans)
 
@@ -88,6 +94,10 @@ class Page:
     def can_cancel(self) -> bool:
         waiting = self.run.status == Status.WAITING and not self.later
         return not self.thread.outside and (self.run.active or waiting)
+
+    @property
+    def can_push(self) -> bool:
+        return pushing.configured()
 
     @cached_property
     def why_closed(self) -> str:

@@ -75,12 +75,6 @@ class Chunk(NamedTuple):
     """None of them, until the reader scrolls there."""
 
 
-class Slowest(NamedTuple):
-    span: Span
-    own_us: int
-    calls: int
-
-
 class Tree:
     def __init__(self, run: Recording, row: RunRow, place: Place) -> None:
         self.run = run
@@ -107,19 +101,6 @@ class Tree:
         if span.status != "ok" and not any(each.status == span.status for each in span.children):
             return False
         return all(each.start.attempt for each in span.children) and not changes.chips(span)
-
-    @cached_property
-    def slowest(self) -> Slowest | None:
-        """The hook with the most time of its own, and its longest invocation."""
-        by_hook = defaultdict(list)
-        for span in self.run.spans:
-            if not span.is_call and span.status in ("ok", "error"):
-                by_hook[span.name, span.kind].append((span.self_us or 0, span))
-        totals = (
-            Slowest(max(own, key=lambda each: each[0])[1], sum(us for us, _ in own), len(own))
-            for own in by_hook.values()
-        )
-        return max(totals, key=lambda each: each.own_us, default=None)
 
     def _rows(self) -> Iterator[Row]:
         skipped = defaultdict(list)

@@ -1,5 +1,7 @@
-"""Where a span lies in its run's time, and which parts of it were spent further in."""
+"""Where a run's time went: which hook took most, and which parts of a span were its own."""
 
+from collections import defaultdict
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from tracer.recording.runs import Recording
@@ -14,6 +16,27 @@ class Bar(NamedTuple):
     x: float
     width: float
     """Both in percent of the run."""
+
+
+class Slowest(NamedTuple):
+    span: Span
+    """Its longest invocation."""
+    own_us: int
+    calls: int
+
+
+def slowest(run: Recording) -> Slowest | None:
+    """The hook with the most time of its own, over all its invocations."""
+    by_hook = defaultdict(list)
+    for span in run.spans:
+        if not span.is_call and span.status in ("ok", "error"):
+            by_hook[span.name, span.kind].append(Slowest(span, span.self_us or 0, 1))
+    own = attrgetter("own_us")
+    totals = (
+        Slowest(max(each, key=own).span, sum(map(own, each)), len(each))
+        for each in by_hook.values()
+    )
+    return max(totals, key=own, default=None)
 
 
 def length_us(run: Recording) -> int:

@@ -5,9 +5,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from tracer.runner import catalog
-from tracer.store import door, losses, search
+from tracer.store import door, losses, search, stats
 from tracer.store.filters import Filters
-from tracer.store.models import Run, Tally
+from tracer.store.models import Run
 from tracer.web.access.guards import Request, needs
 from tracer.web.runs import choices
 
@@ -39,10 +39,10 @@ def run_list(request: Request) -> HttpResponse:
     if "HX-Request" in request.headers:
         return render(request, "runs/results.html", context)
     agents = catalog.agents()
-    recorded = Tally.objects.values_list("agent", flat=True).distinct()
+    names = sorted({*stats.agents(), *(agent.name for agent in agents)})
     context |= {
         "agents": agents,
-        "main_fields": choices.main_fields(filters, sorted({*recorded, *(a.name for a in agents)})),
+        "main_fields": choices.main_fields(filters, names),
         "more_fields": choices.more_fields(filters),
     }
     return render(request, "runs/page.html", context)
