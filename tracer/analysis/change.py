@@ -21,6 +21,9 @@ _FIELDS = {
 }
 
 
+_BOOKKEEPING = frozenset({"pii_input_fingerprints"})
+
+
 @dataclass(frozen=True, slots=True)
 class Change:
     """A message, a state key, or a field of a request or response, before and after."""
@@ -43,6 +46,11 @@ class Change:
     def is_message(self) -> bool:
         """Whether `before` and `after` are each a `Message` or None."""
         return self.field == "messages" and self.op != "hidden"
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        """PIIMiddleware notes each message that it has read, also when it redacts nothing."""
+        return self.direction == "state" and self.field in _BOOKKEEPING
 
     @property
     def subject(self) -> str:

@@ -24,8 +24,13 @@ def between(
     direction: Direction = "state",
     attempt: int = 0,
     fields: Collection[str] | None = None,
+    *,
+    brief: bool = False,
 ) -> list[Change]:
-    """How two snapshots differ, in all their fields or in those given."""
+    """How two snapshots differ, in all their fields or in those given.
+
+    With `brief`, removed messages are only counted: a window on a long thread drops thousands.
+    """
     old = before.digests if before is not None else {}
     new = after.digests if after is not None else {}
     found = []
@@ -34,7 +39,12 @@ def between(
             continue
         if field == "messages":
             olds, news = History.of(before), History.of(after)
-            for edit, source, place in edits(olds, news):
+            moves = edits(olds, news)
+            if brief and (gone := sum(move.op == "removed" for move in moves)):
+                counts = len(olds), len(olds) - gone
+                found.append(Change(direction, field, "hidden", attempt=attempt, places=counts))
+                moves = moves[gone:]
+            for edit, source, place in moves:
                 was = None if source is None else olds[source]
                 now = None if place is None else news[place]
                 found.append(Change(direction, field, edit, was, now, attempt, (source, place)))
@@ -45,12 +55,12 @@ def between(
     return found
 
 
-def changes_of(span: Span) -> list[Change]:
-    """Everything that the span changed, in the order that it happened."""
+def changes_of(span: Span, *, brief: bool = False) -> list[Change]:
+    """Everything that the span changed, in the order that it happened. `between` has `brief`."""
     if span.is_node:
-        found = list(_of_node(span))
+        found = list(_of_node(span, brief))
     elif span.is_wrap:
-        found = [change for attempt in span.attempts for change in _inward(span, attempt)]
+        found = [change for attempt in span.attempts for change in _inward(span, attempt, brief)]
         found += _outward(span)
     else:
         return list(_writes(span, None)) if span.kind == "tool" else []
@@ -58,7 +68,8 @@ def changes_of(span: Span) -> list[Change]:
 
 
 def changed(span: Span) -> bool:
-    return bool(changes_of(span))
+    """Whether the span changed anything but a middleware's notes to itself."""
+    return any(not change.is_bookkeeping for change in changes_of(span, brief=True))
 
 
 def short_circuited(span: Span) -> bool:
@@ -68,22 +79,22 @@ def short_circuited(span: Span) -> bool:
 
 def chips(span: Span) -> list[str]:
     """A few words for each effect of the span, such as `−2 messages` or `jump ignored`."""
-    found = changes_of(span)
+    found = [change for change in changes_of(span, brief=True) if not change.is_bookkeeping]
     labels = ["short-circuit"] if short_circuited(span) else []
     if len(span.attempts) > 1:
         labels.append(wording.count(len(span.attempts), "attempt"))
     if caught := _caught(span):
         labels.append(caught)
+    labels += [_chip(change) for change in found if not change.is_message]
     moves = Counter((c.direction, c.attempt, c.op) for c in found if c.is_message)
     for (direction, _, op), number in moves.items():
         if direction != "out" or not (caught or short_circuited(span)):
             labels.append(_message_chip(span, direction, op, number))
-    labels += [_chip(change) for change in found if not change.is_message]
     if any(change.in_place for change in found):
         labels.append("in place")
     if span.jump_taken:
         labels.append(f"jump to {span.jump_taken}")
-    elif span.step and span.end and (span.end.jump or span.end.goto) and span.is_node:
+    elif span.step and span.end and (span.end.jump or span.end.goto):
         labels.append("jump ignored")
     return list(dict.fromkeys(labels))
 
@@ -101,13 +112,13 @@ def _hides_output(span: Span) -> bool:
     return span.end is None or span.end.hidden is not None
 
 
-def _of_node(span: Span) -> Iterator[Change]:
+def _of_node(span: Span, brief: bool) -> Iterator[Change]:
     step = span.step
     if step is None or not step.changed:
         return
     before, after = span.contents.snapshot(step.before), span.state_after
     if before is not None and after is not None:
-        yield from between(before, after, fields=step.changed)
+        yield from between(before, after, fields=step.changed, brief=brief)
         return
     update = None if _hides_output(span) else span.output
     for field in step.changed:
@@ -119,13 +130,13 @@ def _of_node(span: Span) -> Iterator[Change]:
             yield Change("state", field, "hidden")
 
 
-def _inward(span: Span, attempt: Attempt) -> Iterator[Change]:
+def _inward(span: Span, attempt: Attempt, brief: bool) -> Iterator[Change]:
     passed = attempt.start
     fields = distinct(passed.changed)
     if not fields:
         return
     if not _hides_input(span) and attempt.request is not None:
-        yield from between(span.input, attempt.request, "in", passed.attempt, fields)
+        yield from between(span.input, attempt.request, "in", passed.attempt, fields, brief=brief)
         return
     for field in fields:
         if field == "model" and span.start.model != passed.model:

@@ -20,7 +20,7 @@ from tracer.analysis.checks import (
 from tracer.analysis.checks.contract import Check, Finding
 from tracer.recording.runs import Recording
 
-__all__ = ["CHECKS", "TITLES", "Finding", "find"]
+__all__ = ["CHECKS", "CODES", "Finding", "find"]
 
 CHECKS: dict[str, Check] = {
     "rejected_call_ran": rejected_call_ran.check,
@@ -39,7 +39,7 @@ CHECKS: dict[str, Check] = {
 }
 """By code, the gravest first."""
 
-TITLES = {code: code.replace("_", " ").capitalize() for code in ("redaction_leak", *CHECKS)}
+CODES = ("redaction_leak", *CHECKS)
 """Every code. `redaction_leak` needs the thread's masks, so `privacy.leaks` finds it."""
 
 

@@ -21,7 +21,8 @@ class Ghost:
 
 def skipped(run: Recording) -> list[Ghost]:
     """What each jump passed over, in the order that it would have run."""
-    return [ghost for span in run.spans if span.jump_taken for ghost in _skipped_by(span)]
+    jumps = (span for span in run.spans if span.is_node and span.jump_taken)
+    return [ghost for span in jumps for ghost in _skipped_by(span)]
 
 
 def _skipped_by(span: Span) -> list[Ghost]:

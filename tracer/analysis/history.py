@@ -1,10 +1,10 @@
 """Message lists, and which messages were added, removed, edited or moved between two of them."""
 
-from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import ne
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import LCSseq
@@ -107,7 +107,7 @@ def edits(before: History, after: History, *, guess: bool = True) -> list[Edit]:
 def _differing(old: list[Digest], new: list[Digest]) -> tuple[range, range]:
     """What is left of each list without their common start and end."""
     shorter = min(len(old), len(new))
-    start = bisect_left(range(1, shorter + 1), True, key=lambda size: old[:size] != new[:size])
+    start = next(compress(count(), map(ne, old, new)), shorter)
     end = 0
     while end < shorter - start and old[-1 - end] == new[-1 - end]:
         end += 1

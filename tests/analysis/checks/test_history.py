@@ -1,6 +1,7 @@
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
+    PIIMiddleware,
     TracePolicy,
     after_agent,
     after_model,
@@ -13,7 +14,7 @@ from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, Syst
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from tests.support.played import findings, only, play, spans
-from tests.support.script import calls
+from tests.support.script import calls, script
 
 CLEAR = RemoveMessage(REMOVE_ALL_MESSAGES)
 THREE = ("One", "Two", "Three")
@@ -139,6 +140,14 @@ def test_a_rewritten_reply_needs_the_old_id(rewrite):
     assert findings(play([same], "The code is secret today.")) == []
 
 
+def test_a_refusal_or_a_translation_under_a_new_id():
+    def translate(messages):
+        return [script("Erledigt.").invoke(f"In German: {messages[-1].text}")]
+
+    for choose in (lambda _: [AIMessage("I can't share that.")], translate):
+        only(play([returning(choose, after_model)]), "reply_duplicated")
+
+
 def test_a_notice_or_a_replacement_by_removal_is_no_duplicate():
     notice = returning(lambda _: [AIMessage("This is not legal advice.")], after_model)
     assert findings(play([notice], "You may cancel within 14 days.")) == []
@@ -194,6 +203,13 @@ def reviewer(rewrite):
 def test_tokens_streamed_before_the_reply_was_replaced():
     runs = play([reviewer(lambda _: "Withheld.")], "The code is 1234.", stream="messages")
     assert only(runs, "streamed_before_review").middleware == ("trim",)
+
+
+def test_a_model_that_is_kept_out_of_the_stream_raises_nothing():
+    model = script("Mail al@corp.example").model_copy(update={"tags": ["nostream"]})
+    assert findings(play([reviewer(lambda _: "Withheld.")], model=model, stream="messages")) == []
+    redactor = PIIMiddleware("email", apply_to_output=True)
+    assert findings(play([redactor], "Mail al@corp.example", stream="messages")) == []
 
 
 def test_an_unstreamed_replacement_or_a_streamed_addition_raises_nothing():

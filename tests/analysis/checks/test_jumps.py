@@ -1,10 +1,12 @@
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
+    ExtendedModelResponse,
     after_agent,
     after_model,
     before_model,
     hook_config,
+    wrap_model_call,
 )
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.errors import GraphRecursionError
@@ -83,6 +85,17 @@ def test_a_command_goto_does_not_stop_the_model():
         return Command(goto="__end__")
 
     assert "Command(goto" in only(play([leave]), "jump_ignored").message
+
+
+def test_a_jump_from_a_wrap_hook_is_reported_only_where_it_is_lost():
+    @wrap_model_call
+    def stop(request, handler):
+        return ExtendedModelResponse(handler(request), Command(update={"jump_to": "end"}))
+
+    idle = [after_model(lambda state, runtime: None, name=name) for name in "ab"]
+    assert "wrap hook" in only(play([stop, *idle], *two_rounds()), "jump_ignored").message
+    runs = play([stop], *two_rounds())
+    assert (spans(runs[0], kind="tool"), findings(runs)) == ([], [])
 
 
 def test_an_undeclared_jump_that_langchain_honours_raises_nothing():

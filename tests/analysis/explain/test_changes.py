@@ -2,6 +2,7 @@ from langchain.agents.middleware import (
     AgentState,
     ExtendedModelResponse,
     ModelResponse,
+    PIIMiddleware,
     TracePolicy,
     after_model,
     before_model,
@@ -47,6 +48,11 @@ def test_returning_nothing_or_identical_messages_is_no_change():
     ):
         span = last([node(update)], turns=["One", "Two"])
         assert (changed(span), chips(span)) == (False, [])
+
+
+def test_a_redactor_that_found_nothing_changed_nothing_in_a_named_agent_either():
+    [run] = play([PIIMiddleware("email")], name="support")
+    assert [span for span in run.spans if changed(span) or chips(span)] == []
 
 
 def test_one_changed_word_is_shown():
@@ -187,7 +193,7 @@ def test_tool_arguments_in_and_the_result_out():
         {"query": "b"},
         "FOUND B.",
     )
-    assert chips(span) == ["result edited", "tool arguments"]
+    assert chips(span) == ["tool arguments", "result edited"]
 
 
 def test_a_change_in_place_is_shown_once_and_marked():

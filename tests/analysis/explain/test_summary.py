@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage
 from tests.support.played import play, retry, spans
 from tests.support.script import calls, script
 from tracer.analysis import pricing
+from tracer.analysis.changes import chips
 from tracer.analysis.findings import find
 from tracer.analysis.summary import summarize
 from tracer.recording.events import Usage
@@ -103,6 +104,18 @@ def test_a_known_model_is_priced_with_its_cached_tokens(name):
     [call] = spans(run, kind="model")
     call.end.usage = Usage(input=1_000_000, output=1_000_000, cache_read=500_000)
     assert pricing.cost(call) == summarize(run).cost == pytest.approx(0.075 + 0.0375 + 0.6)
+
+
+def test_a_window_on_a_long_thread_is_summed_up_without_reading_what_it_dropped():
+    @wrap_model_call
+    def window(request, handler):
+        return handler(request.override(messages=request.messages[-2:]))
+
+    [run] = play([window], turns=[{"messages": [f"old {n}" for n in range(300)]}])
+    fetch, fetched = run.contents.fetch, []
+    run.contents.fetch = lambda digest: fetched.append(digest) or fetch(digest)
+    assert (chips(run.spans[0]), find(run)) == (["−298 messages"], [])
+    assert len(fetched) < 20
 
 
 def test_checking_a_run_that_neither_paused_nor_failed_reads_no_earlier_run():

@@ -23,14 +23,18 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
 
 def _target(span: Span) -> str:
     end = span.end
-    return (end.jump or end.goto or "") if end and span.is_node else ""
+    return (
+        (end.jump or end.goto or "")
+        if end and (span.is_node or span.kind == "wrap_model_call")
+        else ""
+    )
 
 
 def _ignored(span: Span, run: Recording) -> bool:
     if span.step is None:  # Routing to an undeclared target raises before the step is applied.
         error = run.end.error if run.end else None
         return span is run.spans[-1] and error is not None and error.type.endswith("KeyError")
-    return span.jump_taken is None
+    return span.step.jump is None
 
 
 def _reason(span: Span, target: str) -> tuple[str, str]:
@@ -41,6 +45,8 @@ def _reason(span: Span, target: str) -> tuple[str, str]:
         )
     if target not in _TARGETS:
         return "LangChain has no such target", 'Set jump_to to "end", "model" or "tools".'
+    if span.is_wrap:
+        return "a wrap hook has no edges of its own", "Jump from an after_model hook instead."
     hook = code_of(span)
     declared = hook.can_jump_to if hook else ()
     if target not in declared:

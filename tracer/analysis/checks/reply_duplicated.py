@@ -1,5 +1,6 @@
 """A hook rewrote the reply under a new id, so the state has both."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from tracer.analysis import worddiff, wording
@@ -9,6 +10,12 @@ from tracer.analysis.history import History
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 from tracer.recording.values import Message
+
+_REFUSAL = re.compile(
+    r"^\W*(sorry|i['’]m sorry|i (can['’]?t|cannot|won['’]t)|redacted|blocked|withheld|抱歉)"
+    r"|\b(reply|response|answer|content) (was |has been )?(blocked|withheld|removed|redacted)"
+)
+"""Words that make sense only in place of the reply."""
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
@@ -30,20 +37,32 @@ def _duplicates(span: Span) -> bool:
     found = [change for change in changes_of(span) if change.is_message]
     if not found or any(change.op != "added" for change in found):
         return False
-    reply = History.of(span.state_after)[span.step.messages[0] - 1]
-    return reply.role == "ai" and any(_rewrites(reply, change.after) for change in found)
-
-
-def _rewrites(reply: Message, added: Message) -> bool:
-    """A notice of the hook's own, such as a disclaimer, is not a second reply."""
-    if added.role != "ai":
+    history = History.of(span.input)
+    if not history or (reply := history[-1]).role != "ai":
         return False
+    return any(_rewrites(span, reply, c.after) for c in found if c.after.role == "ai")
+
+
+def _rewrites(span: Span, reply: Message, added: Message) -> bool:
+    """A notice of the hook's own, such as a disclaimer, is not a second reply."""
     if reply.tool_calls and added.tool_calls:
         return True
     old, new = reply.text.strip().casefold(), added.text.strip().casefold()
     if not old or not new:
         return False
-    quoted = new.startswith(old) or new.endswith(old) or (len(old) > 10 and old in new)
     return (
-        quoted or old.startswith(new.rstrip(".… ") or new) or worddiff.similarity(old, new) >= 0.5
+        new.startswith(old)
+        or new.endswith(old)
+        or (len(old) > 10 and old in new)
+        or old.startswith(new.rstrip(".… ") or new)
+        or worddiff.similarity(old, new) >= 0.5
+        or (span.jump_requested is None and _REFUSAL.search(new) is not None)
+        or any(_turned(call, reply, added) for call in span.children)
     )
+
+
+def _turned(call: Span, reply: Message, added: Message) -> bool:
+    """Whether the hook had a model make one from the other, as in a translation."""
+    answer = History.of(call.output).last("ai")
+    sent = any(reply.text in message.text for message in History.of(call.input))
+    return sent and answer is not None and answer.text.strip() == added.text.strip()

@@ -20,7 +20,7 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         own = sum(map(_own, spans))
         if own < _SHARE * run.end.at:
             continue
-        spent = f"{wording.duration(own)} in {wording.count(len(spans), 'call')}"
+        spent = f"{own / 1000:,.0f} ms in {wording.count(len(spans), 'call')}"
         share = f"{min(1, own / run.end.at):.0%} of the run"
         if 2 * sum(map(_back_off, spans)) > own:
             message = f"{hook} spent {spent} on retry back-off: {share}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from tracer.analysis import wording
-from tracer.analysis.changes import changes_of
+from tracer.analysis.changes import Change, changes_of
 from tracer.analysis.checks.contract import Fault, hook_of
 from tracer.analysis.history import History
 from tracer.analysis.nesting import is_agents_model_call
@@ -62,7 +62,7 @@ def _may_try_again(hook: Span, call: Span) -> bool:
 
 
 def _shortens(span: Span) -> bool:
-    return any(change.op in ("removed", "hidden") for change in changes_of(span))
+    return any(change.op in ("removed", "hidden") for change in changes_of(span, brief=True))
 
 
 def _reshapes(span: Span) -> bool:
@@ -71,11 +71,17 @@ def _reshapes(span: Span) -> bool:
         touched = span.step is not None and "messages" in span.step.changed
     else:
         touched = any("messages" in attempt.start.changed for attempt in span.attempts)
-    return touched and any(
-        change.op != "edited" or change.before.tool_calls != change.after.tool_calls
-        for change in changes_of(span)
-        if change.field == "messages" and change.direction != "out"
-    )
+    found = changes_of(span, brief=True) if touched else ()
+    return any(_may_cut(span, c) for c in found if c.field == "messages" and c.direction != "out")
+
+
+def _may_cut(span: Span, change: Change) -> bool:
+    if change.op == "edited":
+        return bool(change.before.tool_calls != change.after.tool_calls)
+    if change.op != "added" or change.after.tool_calls or change.after.role == "tool":
+        return True
+    # Plain text at the very end comes between nothing, unless calls are about to run.
+    return span.kind == "after_model" or (change.places[1] or 0) < span.start.messages
 
 
 def _cutter(suspects: list[Span], broken: set[str]) -> Span | None:

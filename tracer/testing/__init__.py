@@ -1,0 +1,1 @@
+"""Assertions on a stack of your own, in pytest, with no server."""

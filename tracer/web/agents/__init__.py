@@ -1,0 +1,1 @@
+"""Each agent, with its stack drawn as the loop that LangChain runs."""

@@ -1,0 +1,1 @@
+"""How each middleware and model behaves over time."""
