@@ -37,6 +37,10 @@ document.addEventListener("click", (event) => {
   }
 });
 
+on("click", ".message-views button", (pressed) => {
+  for (const button of pressed.parentElement.children) button.ariaPressed = button === pressed;
+});
+
 on("click", "[data-back]", () => history.back());
 
 on("click", "[data-copy]", async (button) => {

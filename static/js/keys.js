@@ -39,7 +39,7 @@ function press(key) {
   }
   const row = focused.closest("[data-row]");
   // Elsewhere, the arrows are for scrolling.
-  if (key.startsWith("Arrow") && !row && focused !== document.body) return false;
+  if (key.startsWith("Arrow") && !row && !focused.matches("body, main")) return false;
   if (key in STEPS) return walk(STEPS[key]);
   if (key === "n" || key === "p") return walk(key === "n" ? 1 : -1, "[data-change]");
   if (key === "x") row?.querySelector("[type=checkbox]")?.click();

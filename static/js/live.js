@@ -23,6 +23,8 @@ class Watcher {
     this.socket.onclose = () => {
       this.failures += 1;
       showConnection();
+      // A request finds out whether the session has ended, and gets past a proxy that bars sockets.
+      if (this.failures > 3) this.wake();
       this.retry = setTimeout(() => this.connect(), Math.min(LONGEST_RETRY_MS, 200 * 2 ** this.failures));
     };
   }

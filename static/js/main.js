@@ -5,4 +5,5 @@ import "./live.js";
 import "./palette.js";
 import "./panes.js";
 import "./requests.js";
+import "./scrolling.js";
 import "./times.js";

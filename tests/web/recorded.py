@@ -36,7 +36,7 @@ def take(stack, *replies, turns=("Hello",), tools=(lookup,), name="test", model=
         saver = InMemorySaver() if len(turns) > 1 else None
         agent = create_agent(model, tools, middleware=stack, checkpointer=saver, name=name)
         for turn in turns:
-            agent.invoke(ask(turn), config)
+            agent.invoke(ask(turn), config | {"metadata": {"sender": "desk@corp.example"}})
     batches = map(wire.unpack_batch, taped.bodies)
     runs = [wire.read_part(raw).run for batch in batches for raw in batch.parts]
     return Taken(taped.bodies, list(dict.fromkeys(runs)))

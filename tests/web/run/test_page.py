@@ -185,3 +185,8 @@ def test_an_auditor_reads_a_run_but_cannot_act_on_it(client_as):
     assert "/replay" not in auditor.get(run).text
     for action in ("annotate", "cancel", "decide"):
         assert auditor.post(f"{run}/{action}", {"note": "x"}).status_code == 403
+
+
+def test_a_runs_metadata_is_shown_masked(get):
+    [run] = stored([idle])
+    assert '"sender": "‹email 1›"' in words(get(run))

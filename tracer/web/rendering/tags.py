@@ -138,10 +138,12 @@ def message_card(
     message: Message, run: str = "", note: str = "", tone: str = "", removed: bool = False
 ) -> dict[str, Any]:
     """A message. Given its run's id, it has pictures, other views and the rest of long text."""
+    as_markdown = message.role == "ai"
     return {
+        "as_markdown": as_markdown,
         "message": message,
         "role": messages.ROLES.get(message.role) or Look("Message", "message-square"),
-        "blocks": messages.blocks(message, as_markdown=message.role == "ai"),
+        "blocks": messages.blocks(message, as_markdown=as_markdown),
         "address": handles.address(run, message.digest),
         "note": note,
         "tone": tone,

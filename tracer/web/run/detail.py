@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tracer.analysis import blame, changes, nesting, pricing, wording
 from tracer.analysis.change import Change, field_name
@@ -15,8 +15,9 @@ from tracer.recording.agents import HookCode
 from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
-from tracer.recording.values import Digest, Message
+from tracer.recording.values import Message
 from tracer.web.run import labels
+from tracer.web.run.fields import Field, fields_of
 
 PAGE = 40
 """Messages, changes or attempts that a tab shows at a time."""
@@ -25,21 +26,6 @@ PAGE = 40
 class Section(NamedTuple):
     title: str
     changes: list[Change]
-
-
-class Field(NamedTuple):
-    name: str
-    digest: Digest
-    snapshot: Snapshot
-
-    @property
-    def value(self) -> Any:
-        return self.snapshot[self.name]
-
-    @property
-    def messages(self) -> int:
-        """How many messages it holds, if it is a list of them."""
-        return len(History.of(self.snapshot, self.name))
 
 
 class Try(NamedTuple):
@@ -142,30 +128,30 @@ class Detail:
 
     @property
     def request(self) -> dict[str, Field]:
-        return {field.name: field for field in _fields(self.span.input)}
+        return {field.name: field for field in fields_of(self.span.input)}
 
     @property
     def response(self) -> dict[str, Field]:
-        return {field.name: field for field in _fields(self.span.output)}
+        return {field.name: field for field in fields_of(self.span.output)}
 
     @property
     def payloads(self) -> Iterator[tuple[str, list[Field]]]:
         span = self.span
-        yield "Input", _fields(span.input)
+        yield "Input", fields_of(span.input)
         if span.input_after is not None:
-            yield "Input, as it was left", _fields(span.input_after)
+            yield "Input, as it was left", fields_of(span.input_after)
         for number, attempt in enumerate(span.attempts[:PAGE], 1):
             if attempt.start.changed:
-                passed = [f for f in _fields(attempt.request) if f.name in attempt.start.changed]
+                passed = [f for f in fields_of(attempt.request) if f.name in attempt.start.changed]
                 yield f"Passed on in attempt {number}, where it differs", passed
         if span.end:
-            yield "Output", _fields(span.output)
+            yield "Output", fields_of(span.output)
             for title, snapshot in (
                 ("Error", self.error),
                 ("Interrupts", span.contents.snapshot(span.end.interrupts)),
             ):
                 if snapshot:
-                    yield title, _fields(snapshot)
+                    yield title, fields_of(snapshot)
 
     @property
     def code(self) -> HookCode | None:
@@ -175,7 +161,3 @@ class Detail:
         title = {"in": "On the way in", "out": "On the way out", "state": "In the state"}
         numbered = change.attempt and len(self.span.attempts) > 1
         return title[change.direction] + (f", attempt {change.attempt}" if numbered else "")
-
-
-def _fields(snapshot: Snapshot | None) -> list[Field]:
-    return [Field(*pair, snapshot) for pair in snapshot.digests.items()] if snapshot else []

@@ -13,6 +13,7 @@ from tracer.store import door
 from tracer.store.models import Run, Status
 from tracer.web.outbound import pushing
 from tracer.web.run import waterfall
+from tracer.web.run.fields import Field, fields_of
 
 _STRIP_REACH = 6
 """How many runs the strip shows on each side of this one, besides the first and the last."""
@@ -84,6 +85,17 @@ class Page:
     def error(self) -> Snapshot | None:
         end = self.recording.end
         return self.recording.contents.snapshot(end.error.detail) if end and end.error else None
+
+    @property
+    def payloads(self) -> list[tuple[str, list[Field]]]:
+        """What the run was given and what it left, besides messages."""
+        run = self.recording
+        parts = {"Input": run.input, "Invoked with": run.setting, "Final state": run.state_after}
+        found = (
+            (title, [field for field in fields_of(snapshot) if field.name != "messages"])
+            for title, snapshot in parts.items()
+        )
+        return [(title, fields) for title, fields in found if fields]
 
     @cached_property
     def approvals(self) -> list[decisions.Approval]:

@@ -40,14 +40,14 @@ _AGES = [
     ("30d", "Last 30 days"),
 ]
 _MORE = (
-    Field("middleware", "Middleware", example="budget"),
+    Field("middleware", "Middleware"),
     Field("hook", "Hook", [(hook, hook) for hook in HOOKS]),
     Field("effect", "What it did", _options(known.EFFECTS)),
     Field("jump", "Jump", _options(known.JUMPS)),
     Field("outcome", "Outcome", _options(get_args(outcome.Code)[1:])),
-    Field("stack", "Stack", example="A saved stack"),
-    Field("model", "Model", example="small"),
-    Field("tool", "Tool", example="refund"),
+    Field("stack", "Stack"),
+    Field("model", "Model"),
+    Field("tool", "Tool"),
     Field("tag", "Tag"),
     Field("metadata", "Metadata", example="key=value"),
     Field("min_ms", "Longer than (ms)"),
