@@ -1,5 +1,4 @@
 import asyncio
-import signal
 import time
 
 import pytest
@@ -20,9 +19,7 @@ def desk(db, monkeypatch):
     for table in ("AGENTS", "MIDDLEWARE", "MODELS"):
         monkeypatch.setattr(registry, table, {})
     monkeypatch.setattr(queue, "wake", lambda: None)
-    alarm = signal.getsignal(signal.SIGALRM)
-    yield Bench()
-    signal.signal(signal.SIGALRM, alarm)
+    return Bench()
 
 
 @pytest.fixture

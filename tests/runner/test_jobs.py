@@ -134,9 +134,12 @@ def test_a_context_is_checked_and_then_stays_with_the_thread(bench, marks):
 
     bench.agent(script(), middleware=[watch], context_schema=Caller)
     with pytest.raises(InvalidError, match="role: This is required"):
-        bench.send("Hi")
+        bench.send("Hi", context={})
+    with pytest.raises(InvalidError, match="dsek"):
+        bench.send("Hi", context={"role": "clerk", "dsek": 1})
+    bench.send("Hi")
     bench.send("Two", to=bench.send("One", context={"role": "clerk"}))
-    assert marks.all() == [str(Caller("clerk"))] * 2
+    assert marks.all() == ["None", *[str(Caller("clerk"))] * 2]
 
 
 def test_an_edit_gets_back_the_values_that_were_shown_masked(bench, reviewed, marks):

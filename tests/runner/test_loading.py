@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tracer import registry
+from tracer.runner.worker import loading
 from tracer.runner.worker.loading import load
 
 
@@ -44,6 +45,12 @@ def test_a_broken_file_is_reported_with_its_traceback_and_the_rest_load(write):
     assert errors[0].source == broken
     assert "line 2, in fail" in errors[0].traceback
     assert "importlib" not in errors[0].traceback
+
+
+def test_a_file_that_never_finishes_loading_is_given_up(write, monkeypatch):
+    monkeypatch.setattr(loading, "LOAD_SECONDS", 1)
+    [error] = load([write("serves.py", "import signal\nwhile True: signal.pause()")])
+    assert error.message.startswith("TimeoutError")
 
 
 def test_each_folder_imports_its_own_siblings(write):

@@ -144,6 +144,20 @@ def test_a_form_follows_the_signature_and_leaves_out_paths_and_code(own, desk):
     assert [each.source for each in catalog.load_errors()] == ["middleware files"]
 
 
+def test_a_name_that_depends_on_an_argument_is_foreseen(own, desk):
+    @tracer.middleware("hide")
+    def hide(kind="email"):
+        return lc.PIIMiddleware(kind)
+
+    @tracer.middleware("guard")
+    def guard(word="guard"):
+        return named("guard")
+
+    desk.publish()
+    stack = edit(own, add=["hide", 'hide={"kind": "ip"}', 'guard={"word": "x"}'])
+    assert stack.names[3:] == ["PIIMiddleware[email]", "PIIMiddleware[ip]", "guard"]
+
+
 @pytest.mark.parametrize(
     ("added", "field"),
     [

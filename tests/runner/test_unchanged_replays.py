@@ -5,6 +5,7 @@ import datetime as dt
 import enum
 import operator
 import random
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, NotRequired
@@ -14,8 +15,9 @@ import pytest
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
 from langchain.agents import middleware as lc
-from langchain.agents.structured_output import ToolStrategy
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain.tools import ToolRuntime
+from langchain_core.decisions import BaseDecisionModel, ClassifierResponse
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -121,6 +123,50 @@ def test_a_model_that_a_hook_streams_and_a_tool_that_it_invokes_are_on_the_tape(
     replay.assert_identical()
     assert replay.sent() == ["Hi", "It is fine. Did check."]
     assert (len(openai.requests), marks.all()) == (2, ["check"])
+
+
+def test_structured_answers_to_hooks_and_to_the_agent_are_parsed_again(bench, openai, act):
+    @lc.before_model
+    def screen(state, runtime):
+        verdict = openai.model("guard").with_structured_output(Verdict).invoke("Is it fine?")
+        return {"messages": [("user", f"{isinstance(verdict, Verdict)} {verdict.fine}")]}
+
+    stack = [screen, lc.LLMToolSelectorMiddleware(model=openai.model("small"))]
+    bench.agent(openai.model(), [act], stack, response_format=ProviderStrategy(Verdict))
+    openai.script('{"fine": true}', '{"tools": ["act"]}', '{"fine": false}')
+    replay = bench.replay(bench.send("Hi"))
+    replay.assert_identical()
+    assert (replay.sent(), replay.statuses) == (["Hi", "True True"], ["completed"])
+    assert replay.recordings[0].state_after["structured_response"].fields == {"fine": False}
+
+
+@pytest.mark.filterwarnings("ignore:.*is in beta")
+def test_a_decision_model_s_verdict_is_on_the_tape(bench, openai, act, marks):
+    class Judge(BaseDecisionModel):
+        model: str = "judge"
+        _provider = property(lambda self: "scripted")
+
+        def _classify(self, state, questions):
+            marks.add("judged")
+            answers = {name: {"type": "noul", "noul": 0.9} for name in questions}
+            return ClassifierResponse(model=self.model, answers=answers)
+
+    bench.agent(openai.model(), [act], [lc.AutoModeMiddleware(tools=["act"], classifier=Judge())])
+    openai.script(calls("act", {"action": "a"}), "Done.")
+    replay = bench.replay(bench.send("Go"))
+    replay.assert_identical()
+    assert (replay.statuses, marks.all()) == (["completed"], ["judged"])
+
+
+def test_a_hook_that_needs_an_unrecorded_object_is_told_so(bench):
+    @lc.before_model
+    def locking(state, runtime):
+        runtime.context["lock"].locked()
+
+    bench.agent(script.script(), middleware=[locking])
+    original = bench.outside(lambda it: it.invoke(ask("Hi"), context={"lock": threading.Lock()}))
+    [replay] = bench.replay(original).recordings
+    assert "not recorded" in replay.contents.snapshot(replay.end.error.detail)["message"]
 
 
 def test_a_tool_that_returns_a_command_writes_the_same_state(bench):

@@ -71,3 +71,27 @@ def test_a_thread_survives_a_restart_and_replays_with_its_model_gone(start_serve
     replay, comparison = replayed(server, thread)
     assert comparison["identical"], comparison
     assert (sources(replay), len(openai.requests)) == ({"recorded"}, 3)
+
+
+EDITED = """
+import tracer
+from example_models import large
+from langchain.agents import create_agent
+from langchain.agents.middleware import dynamic_prompt
+
+@dynamic_prompt
+def tone(request):
+    return "Be {tone}."
+
+tracer.agent("edited")(lambda: create_agent(large(), middleware=[tone]))
+"""
+
+
+def test_a_replay_straight_after_an_edit_runs_the_new_code(start_server, tmp_path):
+    file = tmp_path / "edited.py"
+    file.write_text(EDITED.format(tone="kind"))
+    server = start_server("--agents", file)
+    thread = settled(server, server.send("edited", "Hello"))
+    file.write_text(EDITED.format(tone="curt"))
+    _, comparison = replayed(server, thread)
+    assert comparison["first_difference"]["middleware"] == "tone"

@@ -49,11 +49,13 @@ class Offer(Struct, frozen=True):
     hooks: tuple[Hook, ...] = ()
     instance_name: str = ""
     named_by: str = ""
-    """The argument that goes into an instance's name, as in `PIIMiddleware[email]`."""
+    name_pattern: str = ""
+    """Where an argument goes into an instance's name: that argument, and `PIIMiddleware[{}]`."""
 
     def name_with(self, arguments: dict[str, Any]) -> str:
-        name, detail = self.instance_name or self.name, arguments.get(self.named_by)
-        return f"{name}[{detail}]" if detail else name
+        if (detail := arguments.get(self.named_by)) is None:
+            return self.instance_name or self.name
+        return self.name_pattern.replace("{}", str(detail))
 
 
 class LoadError(Struct, frozen=True):

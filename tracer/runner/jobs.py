@@ -126,9 +126,13 @@ def check_text(text: str) -> None:
 
 
 def _check_context(agent: catalog.Agent, context: Any) -> None:
-    checking.bounded(context, "The context")
+    """As in LangChain, a run may have no context at all."""
+    if checking.bounded(context, "The context") is None:
+        return
     schema = agent.context or {"type": "object"}
-    if problems := checking.problems(schema, {} if context is None else context):
+    if "properties" in schema:  # A misspelt key must not leave a default in force.
+        schema = {"additionalProperties": False} | schema
+    if problems := checking.problems(schema, context):
         detail = " ".join(f"{name}: {problem}".lstrip(": ") for name, problem in problems.items())
         raise InvalidError(f"The context does not fit {agent.name}. {detail}", {"context": detail})
 

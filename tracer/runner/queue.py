@@ -94,10 +94,11 @@ def finish(job: Job) -> None:
     transaction.on_commit(lambda: job_finished.send_robust(Job, **ids))
 
 
-def sweep() -> None:
+def sweep(give_up: bool = True) -> None:
     """Give up the jobs of workers that went silent, and wake one for what is still queued."""
     lately = timezone.now() - dt.timedelta(seconds=limits.SILENT_WORKER_SECONDS)
-    abandon(Job.objects.filter(heartbeat__lt=lately))
+    if give_up:
+        abandon(Job.objects.filter(heartbeat__lt=lately))
     if ready().exists():
         wake()
 

@@ -157,6 +157,11 @@ def _turns(thread: Thread, options: Options) -> list[Turn]:
 def _checked(options: Options, stack: Stack, turns: list[Turn]) -> Options:
     spans = [span for turn in turns for run in turn.recordings for span in run.spans]
     recorded = {each.name for turn in turns for each in turn.recordings[0].agent.stack}
+    # The catalogue cannot foresee the name of every middleware that a function returns.
+    stopped = Run.objects.filter(
+        thread__family=turns[0].runs[0].thread.family, status=Status.BLOCKED
+    )
+    blocked = stopped.exclude(stop_middleware="").values_list("stop_middleware", flat=True)
     fields = {}
 
     def among(field: str, known: Iterable[str]) -> tuple[str, ...]:
@@ -169,7 +174,9 @@ def _checked(options: Options, stack: Stack, turns: list[Turn]) -> Options:
         options,
         tools=among("tools", _tools(catalog.agent(stack.agent), spans)),
         reuse=among("reuse", [name for name in stack.names if name in recorded]),
-        let_out=among("let_out", stack.names),
+        let_out=among(
+            "let_out", list(dict.fromkeys([*stack.names, *(blocked if options.let_out else ())]))
+        ),
     )
     for span in spans:
         if span.name in options.reuse and _effect_hidden(span):

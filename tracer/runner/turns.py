@@ -62,7 +62,7 @@ def obstacle(turns: Sequence[Turn]) -> str:
     number, first = begun[0].runs[0].number, begun[0].recordings[0]
     if _resumes(first):
         return f"Run {number} resumes a pause whose start was not recorded."
-    if gap := _gap(first.state_before):
+    if gap := gap_in(first.state_before):
         return f"Run {number} starts from a state whose {gap}."
     return ""
 
@@ -84,7 +84,7 @@ def _run_obstacle(run: Run, recording: Recording) -> str:
         return f"cannot be played again: {recording.start.unreplayable.rstrip('.')}."
     if recording.input is None and not recording.start.resumed:
         return "was recorded without its input."
-    if gap := _gap(recording.input):
+    if gap := gap_in(recording.input):
         return f"has an input whose {gap}."
     if any(
         span.is_call and (span.start.hidden or not span.start.input) for span in recording.spans
@@ -93,7 +93,8 @@ def _run_obstacle(run: Run, recording: Recording) -> str:
     return ""
 
 
-def _gap(snapshot: Snapshot | None) -> str:
+def gap_in(snapshot: Snapshot | None) -> str:
+    """What a snapshot lacks that a replay would need; empty if nothing."""
     for name, value in (snapshot or {}).items():
         for leaf in leaves(value):
             if leaf in (WITHHELD, MISSING, UNREADABLE):

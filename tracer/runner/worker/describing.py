@@ -1,7 +1,6 @@
 """Builds each registered thing once, to say what it is. This runs in a process of its own."""
 
 import inspect
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -16,7 +15,7 @@ from tracer.runner.catalog import Agent, Catalog, LoadError, Model, Offer, Schem
 from tracer.runner.worker import building, offers
 from tracer.runner.worker.building import defines
 from tracer.runner.worker.forms import Form, schema_of
-from tracer.runner.worker.loading import load_error
+from tracer.runner.worker.loading import load_error, within
 
 Described = TypeVar("Described")
 
@@ -35,22 +34,18 @@ def describe() -> Catalog:
 
     def each(kind: str, names: Any, one: Callable[[str], Described]) -> Iterator[Described]:
         for name in list(names):
-            signal.alarm(limits.FACTORY_SECONDS)
             try:
-                yield one(name)
+                with within(limits.FACTORY_SECONDS):
+                    described = one(name)
             except (Exception, SystemExit) as error:
                 errors.append(load_error(f"{kind} {name}", error))
-            signal.alarm(0)
+            else:
+                yield described
 
-    signal.signal(signal.SIGALRM, _too_slow)
     agents = tuple(each("agent", sorted(registry.AGENTS), _agent))
     offered = tuple(each("middleware", offers.forms(), _offer))
     models = tuple(each("model", registry.MODELS, _registered_model))
     return Catalog(agents, offered, models, tuple(errors))
-
-
-def _too_slow(*_: object) -> None:
-    raise TimeoutError(f"It was not built within {limits.FACTORY_SECONDS} seconds.")
 
 
 def _agent(name: str) -> Agent:
@@ -74,9 +69,13 @@ def _model(name: str, model: Any, factory: str = "") -> Model:
 def _offer(name: str) -> Offer:
     form = offers.forms()[name]
     builtin, schema = form is offers.BUILT_IN.get(name), form.schema
-    kind, instance_name = form.factory, getattr(form.factory, "__name__", name)
-    if not builtin and (sample := _sample(form, schema)):
-        kind, instance_name = type(sample), sample.name
+    fields = schema["properties"]
+    arguments = {key: _sample_value(fields[key]) for key in schema["required"]}
+    sample = None if builtin else _sample(form, arguments)
+    kind = type(sample) if sample else form.factory
+    named_by, pattern = offers.NAMED_BY.get(name, "") if builtin else "", f"{name}[{{}}]"
+    if sample:
+        named_by, pattern = _naming(form, arguments, sample.name)
     return Offer(
         name,
         schema,
@@ -84,26 +83,36 @@ def _offer(name: str) -> Offer:
         builtin=builtin,
         factory=f"langchain.agents.middleware.{name}" if builtin else _path(form.factory),
         hooks=tuple(h for h in HOOKS if defines(kind, h) or defines(kind, f"a{h}")),
-        instance_name=instance_name,
-        named_by=offers.NAMED_BY.get(name, "") if builtin else "",
+        instance_name=sample.name if sample else getattr(form.factory, "__name__", name),
+        named_by=named_by,
+        name_pattern=pattern,
     )
 
 
-def _sample(form: Form, schema: Schema) -> building.Middleware | None:
+def _sample(form: Form, arguments: dict[str, Any]) -> building.Middleware | None:
     """An instance, if one can be had: only an instance knows its name."""
     with suppress(Exception):
-        fields = {name: schema["properties"][name] for name in schema["required"]}
-        arguments = {name: _sample_value(field) for name, field in fields.items()}
         built = form.build(arguments, registry.MODELS)
         if isinstance(built, AgentMiddleware):
             return built
     return None
 
 
+def _naming(form: Form, arguments: dict[str, Any], name: str) -> tuple[str, str]:
+    """The argument whose value shows in an instance's name, and the name around it."""
+    for key, field in form.schema["properties"].items():
+        value = arguments.get(key, field.get("default"))
+        if type(value) in (str, int) and str(value) and str(value) in name:
+            other = _sample(form, arguments | {key: value * 2})
+            if other is None or other.name != name:
+                before, _, after = name.rpartition(str(value))
+                return key, f"{before}{{}}{after}"
+    return "", ""
+
+
 def _sample_value(field: Schema) -> Any:
-    if field.get("format") == "model":
-        return next(iter(registry.MODELS))
-    return field["enum"][0] if "enum" in field else _SAMPLES[field["type"]]
+    choices = registry.MODELS if field.get("format") == "model" else field.get("enum", ())
+    return next(iter(choices), _SAMPLES.get(str(field.get("type"))))
 
 
 def _path(factory: Any) -> str:

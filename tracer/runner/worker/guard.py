@@ -12,6 +12,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
+from tracer.capture import sender
 from tracer.capture.context import current_middleware, here
 
 _CONNECT, _START = "open a connection", "start a program"
@@ -21,7 +22,6 @@ _REFUSED = {
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"), _START),
     **dict.fromkeys(("os.fork", "os.forkpty", "os.spawn"), _START),
 }
-_SENDER = "tracer-sender"
 
 backing_off = threading.Event()
 """Set once a recorded error has been served: a hook that sleeps now is waiting for nobody."""
@@ -33,10 +33,8 @@ class Guard:
         self._let_out = let_out
         self._refuse = refuse
         self._armed = False
-        self._opened: dict[int, int] = {}
-        """The sockets opened while unarmed: each one's inode, by its descriptor."""
-        for entry in Path("/dev/fd").iterdir():
-            self._note(int(entry.name))
+        self._senders: set[int] = set()
+        """The inodes of the sockets that deliver the recording."""
         sys.addaudithook(self._audit)
 
     @contextmanager
@@ -50,25 +48,22 @@ class Guard:
             self._armed = False
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _REFUSED or threading.current_thread().name == _SENDER:
+        if event not in _REFUSED:
             return
-        if self._armed and (middleware := current_middleware() or "") not in self._let_out:
+        if threading.current_thread().name == sender.THREAD_NAME:
+            if event == "socket.connect":
+                self._senders.add(os.fstat(arguments[0].fileno()).st_ino)
+        elif self._armed and (middleware := current_middleware() or "") not in self._let_out:
             self._refuse(middleware, _REFUSED[event])
-        if not self._armed and event == "socket.connect":
-            self._note(arguments[0].fileno())
-
-    def _note(self, descriptor: int) -> None:
-        with suppress(OSError):
-            if descriptor > 2 and stat.S_ISSOCK((status := os.fstat(descriptor)).st_mode):
-                self._opened[descriptor] = status.st_ino
 
     def _cut(self) -> None:
         """Closing them would free their numbers for files that their owners would then write to."""
         with Path(os.devnull).open("r+b") as nothing:
-            while self._opened:
-                descriptor, inode = self._opened.popitem()
+            for descriptor in [int(entry.name) for entry in Path("/dev/fd").iterdir()]:
                 with suppress(OSError):
-                    if os.fstat(descriptor).st_ino == inode:
+                    status = os.fstat(descriptor)
+                    foreign = descriptor > 2 and status.st_ino not in self._senders
+                    if foreign and stat.S_ISSOCK(status.st_mode):
                         os.dup2(nothing.fileno(), descriptor)
 
 

@@ -3,13 +3,17 @@
 import importlib
 import importlib.util
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tracer.capture.credentials import scrub
 from tracer.runner.catalog import LoadError
+
+LOAD_SECONDS = 120
 
 _NOT_AGENTS = ("_*", ".*", "test_*", "*_test.py", "tests", "conftest.py", "setup.py", "manage.py")
 _NOT_SOURCE = ("node_modules", "site-packages", "build", "dist")
@@ -29,11 +33,28 @@ def load(sources: Iterable[str]) -> list[LoadError]:
             errors.append(load_error(source, error))
         for file in files:
             try:
-                importer.run(file)
+                with within(LOAD_SECONDS):
+                    importer.run(file)
             except (Exception, SystemExit) as error:
                 errors.append(load_error(str(file), error))
     sys.dont_write_bytecode = writes_bytecode
     return errors
+
+
+@contextmanager
+def within(seconds: int) -> Iterator[None]:
+    """So that code which never returns does not keep the worker from starting."""
+
+    def too_slow(*_: object) -> None:
+        raise TimeoutError(f"It had not finished after {seconds} seconds.")
+
+    earlier = signal.signal(signal.SIGALRM, too_slow)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, earlier)
 
 
 def load_error(source: str, error: BaseException) -> LoadError:

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from tracer.capture.context import assigned
 from tracer.capture.packing import freeze
@@ -120,7 +120,7 @@ def _context(schema: Any, given: dict[str, Any] | None) -> Any:
         return given
     try:
         return TypeAdapter(schema).validate_python(given or {})
-    except PydanticUserError:
+    except (PydanticUserError, ValidationError):
         return given
 
 

@@ -16,7 +16,7 @@ from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
 from tracer.runner.exposure import Exposure
 from tracer.runner.orders import Options, Stack
-from tracer.runner.turns import ReplayStopped, Turn
+from tracer.runner.turns import ReplayStopped, Turn, gap_in
 from tracer.runner.worker import building, guard, reviving
 from tracer.runner.worker.checkpoints import Checkpoints
 from tracer.runner.worker.performing import Performer
@@ -142,6 +142,8 @@ class _Replay:
         own = next((own for old, own in self.branches if self._continues(old, state)), None)
         performer = self._performer(turn, Checkpoints(own or b""))
         if own is None and state:
+            if gap := gap_in(state):
+                raise building.BuildError(f"This run starts from a state whose {gap}.")
             performer.checkpoints.seed(performer.config, revive(state))
         # A run that broke may have been rolled back, so that the next starts where this one did.
         self.branches = [(state, own or performer.checkpoints.dump())]

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from tracer.capture.convert import class_name
 from tracer.recording.contents import Contents, Messages
 from tracer.recording.events import Failure
-from tracer.recording.values import Instance, Message
+from tracer.recording.values import Cut, Instance, Message
 
 _MESSAGES: dict[str, type[lc.BaseMessage]] = {
     "human": lc.HumanMessage,
@@ -29,6 +29,16 @@ _MESSAGES: dict[str, type[lc.BaseMessage]] = {
     "function": lc.FunctionMessage,
     "remove": lc.RemoveMessage,
 }
+
+
+class _Unrecorded:
+    """Stands for a client, a lock or any other object that is not data."""
+
+    def __getattr__(self, name: str) -> Any:
+        kind = type(self).__name__
+        raise AttributeError(
+            f"A replay has no {kind}.{name}: a {kind} is not data, so it was not recorded."
+        )
 
 
 def revive(value: Any) -> Any:
@@ -43,6 +53,8 @@ def revive(value: Any) -> Any:
         return [revive(item) for item in value]
     if isinstance(value, tuple | set | frozenset):
         return type(value)(revive(item) for item in value)
+    if isinstance(value, Cut) and value.reason.endswith(" object"):
+        return type(value.reason.removesuffix(" object"), (_Unrecorded,), {})()
     return value
 
 
@@ -102,7 +114,7 @@ def _instance(name: str, fields: dict[str, Any]) -> Any:
         if issubclass(kind, Exception):
             return _filled(kind, tuple(fields["args"]), {})
         if dataclasses.is_dataclass(kind):
-            made = object.__new__(cast(type, kind))
+            made: Any = object.__new__(cast(type, kind))
             for each in dataclasses.fields(kind):
                 object.__setattr__(made, each.name, _field_value(each, fields))
             return made
@@ -124,9 +136,9 @@ def _loaded(name: str, base: type) -> Any:
     namesakes = [each for each in _classes().get(short, ()) if issubclass(each, base)]
     if exact := [each for each in namesakes if class_name(each) == name]:
         return exact[-1]
-    if name.startswith(("__main__.", "tracer_loaded_")) or len(namesakes) == 1:
-        return namesakes[-1] if namesakes else None
-    return None
+    module = name.split(".<locals>")[0].rpartition(".")[0].rpartition(".")[2]
+    alike = [each for each in namesakes if module in ("__main__", each.__module__.split(".")[-1])]
+    return alike[-1] if alike else None
 
 
 def forget_classes() -> None:

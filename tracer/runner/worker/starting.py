@@ -3,14 +3,20 @@
 import gc
 import importlib
 import sys
-from collections.abc import Iterable
+import sysconfig
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import langsmith
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelCallLimitMiddleware, ModelRetryMiddleware
+from langchain.agents import middleware as lc
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.runnables import RunnableConfig
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable
+from langchain_core.tools import tool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -18,8 +24,9 @@ from tracer.capture.langchain_private import contract
 from tracer.capture.local import record
 from tracer.runner import orders
 from tracer.runner.catalog import Catalog, LoadError
-from tracer.runner.worker import describing, guard, loading
+from tracer.runner.worker import building, describing, guard, loading
 from tracer.runner.worker.checkpoints import Checkpoints
+from tracer.runner.worker.performing import Performer
 from tracer.runner.worker.process import Ask, Process
 
 
@@ -29,11 +36,13 @@ class _Survey(Struct):
     """What building the agents imported, and would import again in every job."""
 
 
-def start(sources: Iterable[str]) -> Catalog:
+def start(sources: Iterable[str]) -> tuple[Catalog, list[Path]]:
+    """Return what the sources offer, and the operator's files that were imported for it."""
     gc.disable()
     contract.install()
     guard.shorten_back_off()
     _warm_up()
+    before = set(sys.modules)
     errors = loading.load(sources)
     survey = _survey()
     for name in survey.modules:
@@ -42,7 +51,16 @@ def start(sources: Iterable[str]) -> Catalog:
     gc.collect()
     gc.freeze()  # A collection in a forked process would copy every page that it looks at.
     gc.enable()
-    return replace(survey.catalog, errors=(*errors, *survey.catalog.errors))
+    offered = replace(survey.catalog, errors=(*errors, *survey.catalog.errors))
+    return offered, _own_files(set(sys.modules) - before)
+
+
+def _own_files(modules: set[str]) -> list[Path]:
+    files = (getattr(sys.modules[name], "__file__", None) for name in modules)
+    installed = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+    return [
+        Path(each) for each in files if isinstance(each, str) and not each.startswith(installed)
+    ]
 
 
 def _survey() -> _Survey:
@@ -62,11 +80,32 @@ def _describe(ask: Ask) -> None:
 
 
 def _warm_up() -> None:
-    """LangChain imports and caches much on first use."""
-    with record():
-        model = GenericFakeChatModel(messages=iter(["ready"]))
-        stack = [ModelCallLimitMiddleware(run_limit=1), ModelRetryMiddleware()]
-        graph = create_agent(model, middleware=stack, checkpointer=Checkpoints())
-        config: RunnableConfig = {"configurable": {"thread_id": "warm-up"}}
-        with langsmith.tracing_context(enabled=False):
-            graph.invoke({"messages": ["ready?"]}, config, durability="exit")
+    """LangChain and capture import and cache much on first use."""
+
+    @tool
+    def ready() -> str:
+        """Say that all is ready."""
+        return "ready"
+
+    call = {"name": "ready", "args": {}, "id": "1"}
+    model = _Model(messages=iter([AIMessage("", tool_calls=[call]), "ready"]))
+    stack: list[building.Middleware] = [
+        lc.PIIMiddleware("email"),
+        lc.SummarizationMiddleware(model),
+        lc.ModelCallLimitMiddleware(run_limit=2),
+        lc.ModelRetryMiddleware(),
+        lc.ToolRetryMiddleware(),
+        lc.HumanInTheLoopMiddleware({}),
+    ]
+    with record(), langsmith.tracing_context(enabled=False):
+        graph = create_agent(model, [ready], middleware=stack)
+        name = "0" * 32
+        performer = Performer(
+            graph, Checkpoints(), name, name, {"configurable": {"thread_id": name}}
+        )
+        performer.run(name, {"messages": ["Ready?"]})
+
+
+class _Model(GenericFakeChatModel):
+    def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[Any, AIMessage]:
+        return self.bind(tools=[convert_to_openai_tool(each) for each in tools])

@@ -54,6 +54,7 @@ class _Supervisor:
         """Why the process did not end of its own accord."""
         self._ended: dict[str, Ended] = {}
         self._saved = False
+        """The run has come to its own end, which a late cancel does not undo."""
         self._started = self._beaten = time.monotonic()
 
     def run(self) -> None:
@@ -89,9 +90,7 @@ class _Supervisor:
             self._ended[job.run_id] = report
         elif isinstance(report, Stop):
             self._settle(self.verdict or report)
-        elif self.verdict:
-            pass
-        elif isinstance(report, Save):
+        elif isinstance(report, Save) and not self.verdict:
             preparing.keep(job.thread, report)
             self._saved = True
         elif isinstance(report, Next) and isinstance(self._work, ReplayJob):
