@@ -1,8 +1,7 @@
 """A thread's blobs: small ones in packs that are read together, large ones apart.
 
 Packs only ever gain blobs and higher numbers, so a process may remember what it has read and ask
-for no more than the packs after it. That is right however many processes write. Each pack is
-compressed against the last run's, so a state value that grows costs only what it gained.
+for no more than the packs after it. That is right however many processes write.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,9 +14,9 @@ from django.db import transaction
 from django.db.models import Q
 
 from tracer import limits
-from tracer.recording.blobs import LIST, TEXT, VALUE
+from tracer.recording.blobs import LIST, PATCH, TEXT, VALUE
 from tracer.recording.contents import Contents
-from tracer.recording.values import Digest
+from tracer.recording.values import MISSING, Digest
 from tracer.store import keys
 from tracer.store.cache import Lru
 from tracer.store.models import LargeBlob, Pack, Thread
@@ -26,7 +25,7 @@ from tracer.store.sealing import Sealed, seal, unseal
 Blobs = dict[Digest, bytes | None]
 """None stands for a large blob."""
 
-_LARGE = {TEXT: 32 * 1024, VALUE: 256 * 1024}
+_LARGE = 32 * 1024
 _MOST_LOOSE_PACKS = 64
 _CONDITIONS_A_QUERY = 200
 _BYTES_AN_ENTRY = 150
@@ -38,8 +37,6 @@ class _Read(NamedTuple):
 
     blobs: Blobs
     number: int = 0
-    base: bytes = b""
-    """The last merged pack, unsealed."""
     size: int = 0
 
 
@@ -57,7 +54,7 @@ class Shelf:
         """The bytes of the blobs that `add` found to be new."""
         self._key = bytes(thread.key)
         read = _remembered.get(self._key) or _Read({})
-        self._committed, self._number, self._base, self._size = read
+        self._committed, self._number, self._size = read
         self._fresh: Blobs = {}
         """Not remembered yet, since the transaction may still fail."""
         self._unsaved: dict[Digest, bytes] = {}
@@ -77,12 +74,7 @@ class Shelf:
     def add(self, blobs: Mapping[Digest, bytes]) -> bool:
         """Put blobs on the shelf, and say whether any is new. They can be fetched after `save`."""
         held = Contents(self.fetch)
-        new = {
-            digest: blob
-            for digest, blob in blobs.items()
-            # A list is sent again, spelled anew, when the list that it was based on is lost.
-            if digest not in self or (blob[:1] == LIST and held.message_digests(digest) is None)
-        }
+        new = {key: blob for key, blob in blobs.items() if key not in self or _is_orphan(held, key)}
         self._unsaved |= new
         self.added += sum(map(len, new.values()))
         return bool(new)
@@ -98,32 +90,26 @@ class Shelf:
     def _large_id(self, digest: Digest) -> str:
         return keys.keyed_hash(b"large", self.thread.id.encode() + digest).hex()
 
-    def _unseal(self, data: Sealed) -> bytes:
-        return unseal(self.thread, data, self._base)
-
-    def _take(self, number: int, merged: bool, plain: bytes) -> None:
+    def _take(self, number: int, plain: bytes) -> None:
         blobs = _decode(plain)
         self._fresh |= blobs
         self._size += len(plain) + _BYTES_AN_ENTRY * len(blobs)
         self._number = number
-        if merged:
-            self._base = plain[-limits.MIB :]
 
     def _remember(self) -> None:
         self._committed.update(self._fresh)
-        read = _Read(self._committed, self._number, self._base, self._size)
-        _remembered.put(self._key, read, self._size + len(self._base))
+        _remembered.put(self._key, _Read(self._committed, self._number, self._size), self._size)
 
     def _rows(self, loose: Iterable[Sealed], merge: bool) -> tuple[Pack, list[LargeBlob]]:
         """The rows for what was added, with the blobs of the `loose` packs that they replace."""
         thread = self.thread
         blobs: Blobs = {}
         for data in loose:
-            blobs |= _decode(self._unseal(data))
+            blobs |= _decode(unseal(thread, data))
         large = []
         for digest, blob in self._unsaved.items():
             blobs[digest] = blob
-            if len(blob) > _LARGE.get(blob[:1], len(blob)):
+            if len(blob) > _LARGE and blob[:1] in (TEXT, VALUE):
                 blobs[digest], data = None, seal(thread, blob)
                 large.append(LargeBlob(id=self._large_id(digest), thread=thread, data=data))
                 _large.put((self._key, digest), blob, len(blob))
@@ -132,16 +118,15 @@ class Shelf:
         if merge:
             thread.merged_pack = thread.last_pack
         plain = msgspec.msgpack.encode(blobs)
-        data = seal(thread, plain, self._base)
-        self._take(thread.last_pack, merge, plain)
-        return Pack(thread=thread, number=thread.last_pack, merged=merge, data=data), large
+        self._take(thread.last_pack, plain)
+        return Pack(thread=thread, number=thread.last_pack, data=seal(thread, plain)), large
 
 
 def load(threads: Iterable[Thread]) -> dict[str, Shelf]:
     """The shelves of these threads, with every pack that has been committed."""
     shelves = {thread.id: Shelf(thread) for thread in threads}
-    for id_, number, merged, data in _packs_after({k: s._number for k, s in shelves.items()}):
-        shelves[id_]._take(number, merged, shelves[id_]._unseal(data))
+    for id_, number, data in _packs_after({k: s._number for k, s in shelves.items()}):
+        shelves[id_]._take(number, unseal(shelves[id_].thread, data))
     transaction.on_commit(partial(_remember, list(shelves.values())))
     return shelves
 
@@ -161,7 +146,7 @@ def save(shelves: Iterable[Shelf], resting: set[str]) -> None:
             if merge and waiting:
                 replaced[thread.id] = thread.merged_pack
     loose: dict[str, list[Sealed]] = {}
-    for id_, _, _, data in _packs_after(replaced):
+    for id_, _, data in _packs_after(replaced):
         loose.setdefault(id_, []).append(data)
     for condition in _conditions(replaced):
         Pack.objects.filter(condition).delete()
@@ -170,16 +155,24 @@ def save(shelves: Iterable[Shelf], resting: set[str]) -> None:
     LargeBlob.objects.bulk_create(blob for _, large in rows for blob in large)
 
 
+def _is_orphan(held: Contents, digest: Digest) -> bool:
+    """A list or patch whose base was lost. Its sender spells it anew when asked to forget."""
+    kind = (held.fetch(digest) or b"")[:1]
+    if kind == LIST:
+        return held.message_digests(digest) is None
+    return kind == PATCH and held.value(digest) == MISSING
+
+
 def _remember(shelves: list[Shelf]) -> None:
     for shelf in shelves:
         if shelf._fresh:
             shelf._remember()
 
 
-def _packs_after(numbers: Mapping[str, int]) -> Iterator[tuple[str, int, bool, Sealed]]:
+def _packs_after(numbers: Mapping[str, int]) -> Iterator[tuple[str, int, Sealed]]:
     for condition in _conditions(numbers):
         packs = Pack.objects.filter(condition).order_by("thread", "number")
-        yield from packs.values_list("thread", "number", "merged", "data")
+        yield from packs.values_list("thread", "number", "data")
 
 
 def _conditions(numbers: Mapping[str, int]) -> Iterator[Q]:

@@ -29,7 +29,10 @@ _INDEX = {
         f"CREATE TRIGGER store_fts_remove AFTER DELETE ON store_entry BEGIN {_REMOVE} END",
         f"CREATE TRIGGER store_fts_change AFTER UPDATE ON store_entry BEGIN {_REMOVE} {_ADD} END",
     ],
-    "postgresql": ["CREATE INDEX IF NOT EXISTS entry_terms ON store_entry USING gin (terms)"],
+    "postgresql": [
+        """CREATE INDEX IF NOT EXISTS entry_terms ON store_entry USING gin (terms)
+           WITH (gin_pending_list_limit = 256)"""
+    ],
 }
 _MATCH = {
     # The plus keeps SQLite walking the runs in order, so that a common word needs no sort.

@@ -76,5 +76,5 @@ def _texts_of(shelf: content.Shelf, runs: Iterable[Run], notes: list[str]) -> It
         yield from annotations.tags(run)
     contents = Contents(shelf.fetch)
     for digest in shelf:
-        if (shelf.fetch(digest) or b"")[:1] in (blobs.TEXT, blobs.VALUE):
+        if (shelf.fetch(digest) or b"")[:1] in (blobs.TEXT, blobs.VALUE, blobs.PATCH):
             yield from walk.texts(contents.value(digest))

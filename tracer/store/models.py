@@ -139,7 +139,7 @@ class Run(models.Model):
                 ],
                 name="run_list",
             ),
-            models.Index(fields=["status", "updated"], name="run_status"),
+            models.Index(fields=["status", "started", "serial"], name="run_status"),
         ]
 
     def __str__(self) -> str:
@@ -165,8 +165,6 @@ class Pack(models.Model):
 
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()
-    merged = models.BooleanField()
-    """It is final, and the packs up to the next such one are compressed against it."""
     data = models.BinaryField()
 
     class Meta:

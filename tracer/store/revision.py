@@ -67,7 +67,8 @@ class Revision:
 
     def save(self) -> None:
         changed = self._changed
-        _upsert([run for run in changed.values() if run._state.adding])
+        # The analysis of a run may look for the others of its thread in the database.
+        _upsert([run for run in changed.values() if run._state.adding and run.thread.length > 1])
         chunks.save(self._logs.values())
         resting = {run.thread_id for run in changed.values() if not run.active}
         content.save(self._shelves.values(), resting)

@@ -16,20 +16,15 @@ _NONCE = 12
 _ciphers: Lru[bytes, AESGCM] = Lru(4096)
 
 
-def seal(thread: Thread | None, data: bytes, like: bytes = b"") -> bytes:
-    """Seal with the thread's key, or with the store's for what belongs to no thread.
-
-    What `data` shares with `like` takes no room. Unsealing then needs the same `like`.
-    """
+def seal(thread: Thread | None, data: bytes) -> bytes:
+    """Seal with the thread's key, or with the store's for what belongs to no thread."""
     nonce = os.urandom(_NONCE)
-    packed = zstandard.ZstdCompressor(dict_data=_dictionary(like)).compress(data)
-    return nonce + _cipher(thread).encrypt(nonce, packed, None)
+    return nonce + _cipher(thread).encrypt(nonce, zstandard.compress(data), None)
 
 
-def unseal(thread: Thread | None, data: Sealed, like: bytes = b"") -> bytes:
+def unseal(thread: Thread | None, data: Sealed) -> bytes:
     view = memoryview(data).cast("B")
-    packed = _cipher(thread).decrypt(view[:_NONCE], view[_NONCE:], None)
-    return zstandard.ZstdDecompressor(dict_data=_dictionary(like)).decompress(packed)
+    return zstandard.decompress(_cipher(thread).decrypt(view[:_NONCE], view[_NONCE:], None))
 
 
 def seal_text(thread: Thread, text: str) -> bytes:
@@ -38,10 +33,6 @@ def seal_text(thread: Thread, text: str) -> bytes:
 
 def unseal_text(thread: Thread, data: Sealed) -> str:
     return from_utf8(unseal(thread, data)) if data else ""
-
-
-def _dictionary(like: bytes) -> zstandard.ZstdCompressionDict | None:
-    return zstandard.ZstdCompressionDict(like, zstandard.DICT_TYPE_RAWCONTENT) if like else None
 
 
 def _cipher(thread: Thread | None) -> AESGCM:

@@ -40,14 +40,14 @@ def collect(
     step: timedelta = HOUR,
 ) -> Stats:
     """The runs that started in the hours of a range. `step` is a whole number of hours."""
-    since = since and _floor(since, HOUR)
+    since = since and floor(since, HOUR)
     wanted = {"hour__gte": since, "hour__lt": until, "agent": storable(agent)}
     rows = Tally.objects.filter(**{key: value for key, value in wanted.items() if value})
     series: dict[datetime, Totals] = {}
     for hour, data in rows.order_by("hour").values_list("hour", "data"):
         totals = _decode(data)
-        if totals.runs and series.setdefault(_floor(hour, step), totals) is not totals:
-            series[_floor(hour, step)].add(totals)
+        if totals.runs and series.setdefault(floor(hour, step), totals) is not totals:
+            series[floor(hour, step)].add(totals)
     total = Totals()
     for totals in series.values():
         total.add(totals)
@@ -86,7 +86,7 @@ class Adjustment:
 
     def count(self, run: Run, report: Report) -> None:
         if not run.active and not run.replay:
-            run.tallied = _floor(run.started, HOUR)
+            run.tallied = floor(run.started, HOUR)
             self._changes[run.tallied, run.agent].append((Totals.of(report), 1))
 
     def save(self) -> None:
@@ -107,5 +107,5 @@ class Adjustment:
                 row.save(update_fields=["data"])
 
 
-def _floor(time: datetime, step: timedelta) -> datetime:
+def floor(time: datetime, step: timedelta) -> datetime:
     return time - (time - EPOCH) % step

@@ -236,7 +236,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.PositiveIntegerField()),
-                ("merged", models.BooleanField()),
                 ("data", models.BinaryField()),
                 (
                     "thread",
@@ -288,7 +287,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["status", "updated"], name="run_status"),
+            index=models.Index(fields=["status", "started", "serial"], name="run_status"),
         ),
         migrations.AddConstraint(
             model_name="pack",
