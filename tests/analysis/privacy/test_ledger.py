@@ -58,7 +58,7 @@ def test_a_masked_copy_beside_the_original_is_a_redaction_and_a_leak():
     assert (row.reached, row.detectors) == (["model", "answer"], ["small"])
     [finding] = leaks.findings([row])
     assert (finding.code, finding.middleware) == ("redaction_leak", ("guard",))
-    assert "the model large and the answer" in finding.message
+    assert "the model (large) and the answer" in finding.message
     assert "left the original" in finding.message
     assert "mlopez" not in finding.message
 
@@ -86,7 +86,7 @@ def test_a_summary_before_the_redactor_leaks_to_the_summary_model(summary_first)
     [row] = rows(stack, turns=[{"messages": history}])
     assert row.verdict == ("leak" if summary_first else "redacted")
     if summary_first:
-        assert leaks.places(row.escapes) == "SummarizationMiddleware's model summariser"
+        assert leaks.places(row.escapes) == "SummarizationMiddleware's model (summariser)"
         assert leaks.cause(row).advice == "Put PIIMiddleware[email] before SummarizationMiddleware."
 
 

@@ -27,7 +27,7 @@ _MOST_CELLS, _MOST_EDITS = 50_000_000, 5_000
 _LONGEST_GUESS, _LONGEST_VALUE = 120, 10_000
 _MOST_WORDS = 6
 _CORRECTION = 85
-"""An address that is this similar to the one it replaces, in percent, is a corrected spelling."""
+"""Text that is this similar to what it replaces, in percent, is a corrected spelling."""
 
 
 class Removal(NamedTuple):
@@ -100,7 +100,9 @@ class Edit:
         found: list[Removal] = []
         for group, following in zip(groups, [*groups[1:], None], strict=True):
             between = self.after[group[-1].end : following[0].start] if following else ""
-            stop = self.before.find(between, place + 1, end) if following else end
+            kept = self.after[group[0].start : group[-1].end]  # It may have been there before.
+            skip = len(kept) if self.before.startswith(kept + between, place) else 1
+            stop = self.before.find(between, place + skip, end) if following else end
             if stop <= place:
                 return None
             found += self._blank(place, stop, group)
@@ -194,7 +196,9 @@ class Edit:
         other_words = len(_WORD.findall(old)) - sum(
             len(_WORD.findall(self.before, match.start, match.end)) for match in known
         )
-        mark = next((each for each in marks if each.certain or each.strategy == "redact"), None)
+        # Among other new words, only a placeholder in capitals can be told from a remark.
+        plain = (m for m in marks if m.strategy == "redact" and not _has_lower(self.after, m))
+        mark = next((each for each in marks if each.certain), None) or next(plain, None)
         if other_words > _MOST_WORDS and not (mark and mark.certain):
             return
         folders = 2 * sum(match.type == "user_name" for match in gone)  # "C:\\Users" goes with it.
@@ -202,10 +206,12 @@ class Edit:
             strategy = marks[0].strategy if marks else "redact"
             yield from (Removal(*match, strategy, first) for match in gone)
         elif not known and other_words <= _MOST_WORDS and (core := _CORE.search(old)):
+            if _is_reworded(core[0], PATTERN.sub("", new)):
+                return
             span = (start + core.start(), start + core.end())
             if mark:
                 yield Removal(*span, mark.label, mark.strategy, first)
-            elif is_redactor and fuzz.ratio(old.lower(), new.lower()) < _CORRECTION:
+            elif is_redactor:
                 yield Removal(*span, "", "redact", first)
 
     def _survives(self, match: Match, new: str) -> bool:
@@ -218,6 +224,16 @@ class Edit:
         if any(fuzz.ratio(key, other) >= _CORRECTION for other in others):
             return True
         return self.before.count(value) <= self.after.count(value)
+
+
+def _has_lower(text: str, mark: Placeholder) -> bool:
+    return any(map(str.islower, text[mark.start : mark.end]))
+
+
+def _is_reworded(old: str, new: str) -> bool:
+    """Whether the old words, perhaps corrected, still open or close the new ones."""
+    old, new = old.lower(), new.lower().strip(" \n.,:!?")
+    return max(fuzz.ratio(old, new[: len(old)]), fuzz.ratio(old, new[-len(old) :])) >= _CORRECTION
 
 
 def _grouped(text: str, marks: list[Placeholder]) -> list[list[Placeholder]]:

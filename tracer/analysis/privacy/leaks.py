@@ -19,9 +19,9 @@ class Cause(NamedTuple):
 
 def where(stop: Stop) -> str:
     if stop.event in ("model", "detector"):
-        return f"{stop.caller}'s model {stop.name}" if stop.caller else f"the model {stop.name}"
+        return f"{stop.caller}'s model ({stop.name})" if stop.caller else f"the model ({stop.name})"
     if stop.event == "tool":
-        return f"the tool {stop.name}"
+        return f"a tool ({stop.name})"
     return "the answer" if stop.event == "answer" else "the caller's stream"
 
 

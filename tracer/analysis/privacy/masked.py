@@ -32,11 +32,11 @@ class MaskedContents(Contents):
         return self._raw.message_digests(digest)
 
     def _shown(self, digest: Digest) -> Any:
+        if (messages := self.message_digests(digest)) is not None:
+            return Messages(map(self._message, messages))
         value = self._raw.value(digest)
         if isinstance(value, Snapshot):
             return Snapshot(digest, value.digests, self)
-        if isinstance(value, Messages):
-            return Messages(self._message(message.digest) for message in value)
         if digest in self._held:
             value = _withheld(value)
         return _displayable(self._masks.value(value))

@@ -56,6 +56,7 @@ def message_pairs(contents: Contents, before: list[Digest], after: list[Digest])
     """Only new messages are read, and the earlier ones only as far back as their originals."""
     given, kept = set(before), set(after)
     new = _messages(contents, [digest for digest in after if digest not in given])
+    new = [message for message in new if message.role != "remove"]
     if not new:
         return
     gone = _messages(
@@ -75,7 +76,7 @@ def message_pairs(contents: Contents, before: list[Digest], after: list[Digest])
         if original is None:
             alike = gone if len(gone) * len(new) <= 10_000 else gone[place : place + _CANDIDATES]
             original = gone[place] if in_step else _most_alike(message, alike + latest)
-        if original is not None and message.role != "remove":
+        if original is not None:
             yield from value_pairs(field_name("", original), original, message, is_copy)
 
 

@@ -20,7 +20,7 @@ _STARS = re.compile(r"\W?[*█•●■×＊#Xx某]+\W?")
 _SAYS_SO = re.compile(r"(?i)redact|mask|censor|hidden|scrub|anonym|pii|sensitive|隐藏|脱敏|屏蔽")
 _SAYS_OTHERWISE = re.compile(
     r"(?i)truncat|clear|omit|summar|trim|snip|more|blocked|error|empty|continu|skip|image"
-    r"|attach|cached|offload|截断|省略"
+    r"|attach|cached|warning|notice|disclaimer|refus|denied|withheld|offload|截断|省略"
 )
 """These mark text that was cut for its size or replaced by a notice, not for what it holds."""
 _MARKUP = re.compile(r"<(?:\w{1,2}|div|span|code|pre|strong|html|body|table|think)>")

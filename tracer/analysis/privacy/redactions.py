@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.privacy import walk
+from tracer.analysis.history import History
 from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.edits import Edit, Removal
 from tracer.analysis.privacy.pairs import (
@@ -66,7 +66,7 @@ class Redactions:
                 for pair in _hook_pairs(span):
                     found += self._in(pair, span)
                 found += (*self._blocked(span), *self._turned_away(span))
-        if any(map(hides, run.spans)):
+        if any(map(changed_unseen, run.spans)):
             explained = {each.value for each in found}
             for pair in _pairs_across_hidden_hooks(run):
                 found += (each for each in self._in(pair, None) if each.value not in explained)
@@ -142,7 +142,7 @@ def _type_name(kind: str, value: str, span: Span | None) -> str:
 def _source(span: Span, value: str) -> Pair:
     """The text in which a hook found the value that it blocked."""
     for snapshot in (*(attempt.response for attempt in span.attempts), span.input):
-        for message in reversed(snapshot.messages if snapshot else ()):
+        for message in reversed(History.of(snapshot)):
             if value in message.text:
                 return Pair(field_name("", message), message.text, "", False)
     return Pair("error", value, "", False)
@@ -169,7 +169,7 @@ def _pairs_across_hidden_hooks(run: Recording) -> Iterator[Pair]:
     seen: dict[Digest, None] = {}
 
     def meet(snapshot: Snapshot | None, *, by_hook: bool) -> Iterator[Pair]:
-        digests = walk.message_digests(snapshot)
+        digests = History.of(snapshot).digests
         if by_hook and not seen.keys() >= set(digests):
             yield from message_pairs(run.contents, list(seen), digests)
         seen.update(dict.fromkeys(digests))

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tracer.analysis.history import History
 from tracer.analysis.privacy import walk
 from tracer.analysis.privacy.redactions import hides
 from tracer.analysis.privacy.rows import Stop
 from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
-from tracer.recording.values import Cut, Digest, Message
+from tracer.recording.values import Digest, Message
 
 
 class Sighting(NamedTuple):
@@ -82,8 +83,7 @@ def blind_spots(run: Recording) -> Iterator[str]:
         if span.is_call and (span.start.hidden or span.input is None):
             cause = "A policy hides" if hides(span) else "The recording lacks"
             yield f"{cause} what the {span.kind} {span.name} was sent."
-    after = run.state_after
-    if run.status == "completed" and (after is None or isinstance(after.get("messages"), Cut)):
+    if run.status == "completed" and not History.of(run.state_after):
         yield "The answer was not recorded."
     if run.unplaced or (run.end and run.end.dropped):
         yield "Some spans were not recorded."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tracer.recording.contents import Contents, Snapshot
+from tracer.recording.contents import Contents
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 from tracer.recording.values import Digest, Instance, Message
@@ -47,12 +47,6 @@ def pieces(contents: Contents, field: Digest) -> list[Digest]:
     """A field's messages, without reading them, or else the field itself."""
     messages = contents.message_digests(field)
     return [field] if messages is None else messages
-
-
-def message_digests(snapshot: Snapshot | None, field: str = "messages") -> list[Digest]:
-    if snapshot is None or field not in snapshot:
-        return []
-    return snapshot.contents.message_digests(snapshot.digests[field]) or []
 
 
 def as_text(scalar: Any) -> str:
