@@ -26,7 +26,7 @@ class Exit(IntEnum):
 class CommandError(click.ClickException):
     def __init__(self, message: str, code: Exit, body: Any = None) -> None:
         super().__init__(paragraph(message))
-        self.exit_code = code
+        self.exit_code = code  # type: ignore[misc]
         context = click.get_current_context()
         self._json = body if context.meta.get("json") else None
 
@@ -74,6 +74,8 @@ class Client:
         query: dict[str, Any] | None = None,
     ) -> bytes:
         """The body of a successful reply. Each part of `path` stays one segment of the address."""
+        if not all(part.strip() for part in path):
+            raise CommandError("An id or name is empty.", Exit.REFUSED)
         target = "/".join(quote(part.strip(), safe="", errors="replace") for part in path)
         given = {name: value for name, value in (query or {}).items() if value not in (None, "")}
         target += f"?{urlencode(given, errors='replace')}" if given else ""

@@ -16,7 +16,7 @@ from tracer.limits import PAGE_SIZE
 @click.option("--status", metavar="STATUS", help="Only those with a run that is, say, failed.")
 @click.option("--finding", metavar="CODE", help="Only those with this finding, or `any`.")
 @click.option("--since", metavar="TIME", help="Only since a time, or an age such as 24h.")
-@click.option("--replays/--no-replays", default=False, help="List replays too.")
+@click.option("--replays/--no-replays", default=True, help="Whether to list replays too.")
 @click.option("--limit", type=click.IntRange(min=1), default=50, metavar="N", show_default=True)
 @json_option
 def list_threads(limit: int, **filters: str | bool | None) -> None:

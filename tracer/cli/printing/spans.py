@@ -1,6 +1,7 @@
 """A run's spans as a tree, with what each one changed."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from tracer.web.rendering.formats import duration
 _CHANGES_A_SPAN = 6
 _PIECES_A_CHANGE = 40
 _CONTEXT = 40
+_INDENT = re.compile(r"\n +|\n(?=[]}])")
 _MARGIN = " " * 20
 
 
@@ -35,8 +37,11 @@ def tree(run: Any) -> Iterator[str]:
                 f"#{child['attempt']} " if inner[-1]["attempt"] > 1 and child["attempt"] else ""
             )
             yield from branch(child, stem + joint + number, stem + rest)
-        for ghost in skipped[span["id"]]:
-            yield _MARGIN + dim(f"{stem}{line(ghost['name'])} {ghost['kind']}  (skipped)")
+        if ghosts := skipped[span["id"]]:
+            names = dict.fromkeys(
+                "the model" if g["kind"] == "model" else g["name"] for g in ghosts
+            )
+            yield _MARGIN + dim(f"{stem}  Skipped {line(', '.join(names))}")
 
     yield dim(f"{'total':>9}{'own':>9}")
     for root in children[None]:
@@ -74,7 +79,8 @@ def word_diff(pieces: list[Any]) -> str:
         text, kept = piece["text"], _CONTEXT if piece["op"] == "equal" else 3 * _CONTEXT
         if len(text) > 3 * kept:
             text = f"{text[:kept]} … {text[-kept:]}"
-        text = paragraph(text).replace("\n", "⏎")
+        # Indented JSON reads better on one line. In prose, a line break may be the change.
+        text = _INDENT.sub(" ", paragraph(text)).replace("\n", "⏎")
         if piece["op"] == "insert":
             text = click.style(f"{{+{text}+}}", fg="green")
         elif piece["op"] == "delete":

@@ -14,9 +14,9 @@ import click
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {
-    **dict.fromkeys(("completed", "unchanged"), "green"),
-    **dict.fromkeys(("waiting", "diverged", "changed"), "yellow"),
-    **dict.fromkeys(("failed", "abandoned", "blocked", "leaking"), "red"),
+    **dict.fromkeys(("completed", "unchanged", "redacted"), "green"),
+    **dict.fromkeys(("waiting", "diverged", "changed", "unredacted", "unknown"), "yellow"),
+    **dict.fromkeys(("failed", "abandoned", "blocked", "leaking", "leak"), "red"),
     "running": "blue",
 }
 

@@ -61,7 +61,7 @@ def _request(run: Any) -> Iterator[str]:
         yield from labelled("user", run["question"])
     for decision in run["decisions"]:
         what = _call(decision) if decision["tool"] else ""
-        by = f" (by {run['author']})" if run["author"] else ""
+        by = f", by {run['author']}" if run["author"] else ""
         yield from labelled("decision", f"{decision['verdict']} {what}".strip() + by)
 
 

@@ -1,7 +1,5 @@
 """Send a thread or a set to another tool."""
 
-from typing import Annotated
-
 from ninja import Field, Query, Router, Schema
 
 from tracer import limits
@@ -15,7 +13,14 @@ from tracer.web.outbound import pushing
 from tracer.web.outbound.traces import traces
 
 router = Router(tags=["integrations"])
-Name = Annotated[str, Field(max_length=limits.NAME_LENGTH)]
+
+
+class Project(Schema):
+    project: str = Field("", max_length=limits.NAME_LENGTH, description="Else LANGSMITH_PROJECT.")
+
+
+class Dataset(Schema):
+    dataset: str = Field("", max_length=limits.NAME_LENGTH, description="Else the set's name.")
 
 
 class Sent(Schema):
@@ -24,9 +29,9 @@ class Sent(Schema):
 
 
 @router.post("/threads/{thread_id}/langsmith", auth=allow("run"), response=Sent)
-def push_thread(request: Request, thread_id: str, project: Query[Name] = "") -> Sent:
+def push_thread(request: Request, thread_id: str, to: Query[Project]) -> Sent:
     """Send a thread's finished runs, masked, to a LangSmith project."""
-    project = storable(project.strip()) or pushing.default_project()
+    project = storable(to.project.strip()) or pushing.default_project()
     count = pushing.push_thread(threads.get(thread_id), project, request.actor.name)
     return Sent(
         count=count, message=f"Sent {wording.count(count, 'run')} to the project {project}."
@@ -34,10 +39,10 @@ def push_thread(request: Request, thread_id: str, project: Query[Name] = "") -> 
 
 
 @router.post("/sets/{name}/langsmith", auth=allow("run"), response=Sent)
-def push_set(request: Request, name: str, dataset: Query[Name] = "") -> Sent:
-    """Add a set's threads, masked, to a LangSmith dataset. By default it has the set's name."""
+def push_set(request: Request, name: str, to: Query[Dataset]) -> Sent:
+    """Add a set's threads, masked, to a LangSmith dataset."""
     saved = sets.get(name)
-    dataset = storable(dataset.strip()) or saved.name
+    dataset = storable(to.dataset.strip()) or saved.name
     count = pushing.push_threads(sets.members(saved), dataset, request.actor.name)
     added = wording.count(count, "example")
     return Sent(count=count, message=f"Added {added} to the dataset {dataset}.")

@@ -12,4 +12,4 @@ class Delivery(models.Model):
     attempts = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
-        return f"delivery of {self.run_id}"
+        return f"delivery of {self.pk}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -34,13 +34,16 @@ def push_thread(thread: Thread, project: str, actor: str) -> int:
     """Send each finished run as a trace. Returns how many there were."""
     shown = door.open_thread(thread)
     finished = list(traces(shown))
-    with _client() as client:
+    failures: list[Exception] = []  # Ingestion only logs its errors, and reports them here.
+    with _client(failures.append) as client:
         if not finished:
             raise ConflictError("This thread has no finished run to send.")
         log.append(actor, "push", thread.id, details={"project": shown.text(project)})
         # A request a run: LangSmith turns down the whole of one that repeats an id.
         for nodes in finished:
             client.batch_ingest_runs(create=list(langsmith_runs.runs(nodes, project)))
+            if failures:
+                raise _refusal(failures[0])
     return len(finished)
 
 
@@ -79,26 +82,27 @@ def trace_url(run: Run) -> str:
 
 
 @contextmanager
-def _client() -> Iterator[Client]:
+def _client(on_failure: Callable[[Exception], None] | None = None) -> Iterator[Client]:
     if not configured():
         raise ConflictError("LangSmith is not configured. Set LANGSMITH_API_KEY on the server.")
     import langsmith  # Most servers never need it, and it is large.
 
-    failures: list[Exception] = []  # Ingestion only logs its errors, and calls this back.
     client = langsmith.Client(
         auto_batch_tracing=False,
         omit_traced_runtime_info=True,
         tracing_sampling_rate=1,
-        tracing_error_callback=failures.append,
+        tracing_error_callback=on_failure,
     )
     try:
         yield client
     except langsmith.utils.LangSmithError as error:
-        failures.append(error)
+        raise _refusal(error) from None
     finally:
         client.close()
-    if failures:
-        # The class says what went wrong. The message can hold a part of the key.
-        cause = type(failures[0]).__name__.removeprefix("LangSmith")
-        advice = "Check LANGSMITH_ENDPOINT and LANGSMITH_API_KEY on the server."
-        raise DestinationError(f"LangSmith did not take the request ({cause}). {advice}")
+
+
+def _refusal(error: Exception) -> DestinationError:
+    """The class says what went wrong. The message can hold a part of the key."""
+    cause = type(error).__name__.removeprefix("LangSmith")
+    advice = "Check LANGSMITH_ENDPOINT and LANGSMITH_API_KEY on the server."
+    return DestinationError(f"LangSmith did not take the request ({cause}). {advice}")

@@ -48,8 +48,9 @@ class Erased(Schema):
 
 @router.get("/threads", auth=allow("read"), response=schemas.ThreadList, openapi_extra=FILTERS)
 def list_threads(request: Request, paging: Query[Paging]) -> HttpResponse:
-    """Threads with a run that meets every filter, newest first. `q` searches masked text."""
-    page = search.find_latest_runs(Filters.parse(request.GET), paging.after, paging.limit)
+    """Threads with a run that meets every filter, newest first. `replays` is true by default."""
+    filters = Filters.parse({"replays": True, **request.GET.dict()})
+    page = search.find_latest_runs(filters, paging.after, paging.limit)
     items = [present.thread_row(row) for row in door.rows(page.items)]
     return present.reply({"items": items, "next": page.next or None})
 

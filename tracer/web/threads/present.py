@@ -27,7 +27,7 @@ def thread(row: Thread, depth: Depth | None = None) -> schemas.Thread:
     runs = [run(shown, place, depth) for place in range(len(shown.runs))]
     usages = [each["usage"] for each in runs]
     costs = [usage["cost"] for usage in usages if usage["cost"] is not None]
-    total: schemas.Usage = {
+    total: schemas.Spend = {
         "input_tokens": sum(usage["input_tokens"] for usage in usages),
         "output_tokens": sum(usage["output_tokens"] for usage in usages),
         "cost": sum(costs) if costs else None,

@@ -23,7 +23,7 @@ class Route(TypedDict):
     passed: list[str]
 
 
-class Usage(TypedDict):
+class Spend(TypedDict):
     """Tokens, and their cost in US dollars where the model has a known price."""
 
     input_tokens: int
@@ -69,7 +69,7 @@ class Span(TypedDict):
     source: Source | None
     changed: bool
     effects: list[str]
-    usage: Usage | None
+    usage: Spend | None
     error: Error | None
     hidden: dict[str, str]
     changes: NotRequired[list[Change]]
@@ -179,7 +179,7 @@ class RunRow(TypedDict):
     model_calls: int
     tool_calls: int
     stand_ins: int
-    usage: Usage
+    usage: Spend
     started: datetime
     duration_ms: float | None
     author: str
@@ -216,7 +216,7 @@ class ThreadHead(TypedDict):
 
 
 class Thread(ThreadHead):
-    usage: Usage
+    usage: Spend
     runs: list[Run]
 
 

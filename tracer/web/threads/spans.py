@@ -122,7 +122,7 @@ def _route(span: Span) -> schemas.Route | None:
     return {"received": span.start.model, "passed": [each.start.model for each in span.attempts]}
 
 
-def _usage(span: Span) -> schemas.Usage | None:
+def _usage(span: Span) -> schemas.Spend | None:
     if span.end is None or (used := span.end.usage) is None:
         return None
     return {"input_tokens": used.input, "output_tokens": used.output, "cost": pricing.cost(span)}
