@@ -10,6 +10,7 @@ from langchain.agents.middleware import after_model, before_model
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
+from langgraph.types import interrupt
 
 import tracer
 
@@ -54,3 +55,15 @@ def gated():
 @tracer.agent("hesitant")
 def hesitant():
     return create_agent(Hesitant(messages=iter(())), middleware=[greeter])
+
+
+@tracer.agent("doorman")
+def doorman():
+    @before_model(can_jump_to=["end"])
+    def ask_name(state, runtime):
+        return {
+            "messages": [AIMessage(f"Welcome, {interrupt('Who is there?')}.")],
+            "jump_to": "end",
+        }
+
+    return create_agent(GenericFakeChatModel(messages=iter(())), middleware=[ask_name])

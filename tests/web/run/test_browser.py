@@ -149,6 +149,28 @@ def test_an_edited_approval_runs_the_tool_as_edited_and_names_who_decided(page, 
     expect(page.locator(".message.tool")).to_contain_text("A-1001")
 
 
+def test_a_hooks_own_question_is_answered_once(page, server):
+    page.goto(f"/threads/{server.run('doorman', 'Knock')['id']}")
+    waiting = page.url
+    expect(page.locator(".approval")).to_contain_text("Who is there?")
+    page.get_by_label("Answer").fill("Kim")
+    page.keyboard.press("Enter")
+    expect(page.locator(".message.ai")).to_contain_text("Welcome, Kim.")
+    assert server.http.post(f"{waiting}/decide", data={"message-0": "Lee"}).status_code == 409
+    page.goto(waiting)
+    expect(page.locator("h1")).to_contain_text("Paused, then resumed")
+
+
+def test_an_admin_erases_a_thread_after_confirming(page, server):
+    [run] = sent(server, [])
+    page.goto(run)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("More actions").click()
+    page.get_by_role("button", name="Erase the thread").click()
+    expect(page).to_have_url("/")
+    assert server.http.get(run).status_code == 404
+
+
 def test_recorded_markup_runs_nothing_and_loads_nothing_but_its_own_picture(page, server):
     markup = "<script>document.title='x'</script><img src=/outside> ![a](/outside) **bold**"
     blocks = [

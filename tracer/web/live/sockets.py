@@ -12,7 +12,7 @@ RECHECK_SECONDS = 30
 ACCESS_WITHDRAWN = 4403
 
 
-class Watcher(AsyncJsonWebsocketConsumer):
+class Watcher(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def connect(self) -> None:
         self.groups = [group(self.scope["url_route"]["kwargs"]["topic"])]
         await self._join()

@@ -75,7 +75,8 @@ class Page:
 
     @property
     def slowest(self) -> waterfall.Slowest | None:
-        return waterfall.slowest(self.recording)
+        """None until the run has ended, because a hook that is still open may be the slowest."""
+        return waterfall.slowest(self.recording) if self.recording.end else None
 
     @property
     def scripted(self) -> bool:

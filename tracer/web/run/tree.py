@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
+
+from django.utils import timezone
 
 from tracer.analysis import changes, ghosts
 from tracer.recording.runs import Recording
@@ -81,7 +84,8 @@ class Tree:
         self.place = place
         self.row = row
         self.flagged = {span for finding in row.findings for span in finding.spans}
-        self.length_us = waterfall.length_us(run)
+        elapsed = timezone.now() - row.run.started if row.run.active else timedelta()
+        self.length_us = waterfall.length_us(run, elapsed // timedelta(microseconds=1))
         self.rows = list(self._rows())
 
     def chunks(self, wanted: Collection[int]) -> list[Chunk]:

@@ -39,10 +39,11 @@ def slowest(run: Recording) -> Slowest | None:
     return max(totals, key=own, default=None)
 
 
-def length_us(run: Recording) -> int:
+def length_us(run: Recording, elapsed_us: int = 0) -> int:
+    """How far the waterfall reaches: to the end, or to the latest moment that is known."""
     if run.end:
         return max(run.end.at, 1)
-    return max([1, *(span.end.at if span.end else span.start.at for span in run.spans)])
+    return max([1, elapsed_us, *(span.end.at if span.end else span.start.at for span in run.spans)])
 
 
 def bars(span: Span, length_us: int) -> list[Bar]:
