@@ -53,7 +53,7 @@ def test_a_leak_fails_without_printing_the_value(tracer_runs):
     create_agent(model, [lookup], middleware=[PIIMiddleware("email")]).invoke(
         ask("I am al@corp.example")
     )
-    with pytest.raises(AssertionError, match=r"‹email 1›.*the tool lookup") as failure:
+    with pytest.raises(AssertionError, match=r"‹email 1›.*reached.*lookup") as failure:
         tracer_runs.assert_no_leak(unredacted=False)
     assert "al@corp" not in str(failure.value)
     assert "redaction_leak" in [each.code for each in tracer_runs.findings()]

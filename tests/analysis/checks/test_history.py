@@ -30,6 +30,8 @@ def returning(choose, hook=before_model):
         lambda messages: messages[-3:],
         lambda messages: [messages[0], *messages[-2:]],
         lambda messages: [SystemMessage("Summary"), *messages[-3:]],
+        lambda messages: [*messages[-3:], SystemMessage("Be brief.")],
+        lambda messages: messages[:2],
     ],
 )
 def test_a_shorter_list_that_the_reducer_merges(choose):
@@ -55,6 +57,8 @@ def test_a_slice_of_one_message():
         lambda messages: [messages[-1]],
         lambda messages: [each for each in messages if each.type == "human"],
         lambda messages: [],
+        lambda messages: [*messages[:-1], HumanMessage("Edited", id=messages[-1].id)],
+        lambda messages: [messages[-1], SystemMessage("Be brief.")],
     ],
 )
 def test_real_trims_and_messages_handed_back_raise_nothing(choose):

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from tracer.analysis import wording
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
@@ -50,6 +51,11 @@ def grouped(spans: Iterable[Span], key: Callable[[Span], Key]) -> dict[Key, list
     for span in spans:
         groups.setdefault(key(span), []).append(span)
     return groups
+
+
+def again(spans: Sequence[Span]) -> str:
+    """The sentence to append where a fault repeats."""
+    return f" This happened {wording.times(len(spans))}." if len(spans) > 1 else ""
 
 
 def hook_of(span: Span) -> str:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis import wording
-from tracer.analysis.checks.contract import Fault, grouped, hook_of
+from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
@@ -15,8 +14,8 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         result = "a reply" if spans[0].status == "ok" else "an error"
         yield Fault(
             [spans[0].name],
-            f"{hook} caught a pause{source} and turned it into {result} "
-            f"({wording.times(len(spans))}), so nobody was asked.",
+            f"{hook} caught a pause{source} and turned it into {result}, "
+            f"so nobody was asked.{again(spans)}",
             "Add `except GraphBubbleUp: raise` (from langgraph.errors) before the catch-all.",
             [*spans, *paused[-1:]],
         )

@@ -15,9 +15,10 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     ignored = (span for span in run.spans if _target(span) and _ignored(span, run))
     for (hook, target), spans in grouped(ignored, lambda s: (hook_of(s), _target(s))).items():
         why, fix = _reason(spans[0], target)
-        where = f'to "{target}" ' if target in _TARGETS else ""
+        where = f' to "{target}"' if target in _TARGETS else ""
+        often = f" {wording.times(len(spans))}" if len(spans) > 1 else ""
         effect = "the run failed" if spans[-1].step is None else "it had no effect"
-        message = f"{hook} asked to jump {where}{wording.times(len(spans))}, but {effect}: {why}."
+        message = f"{hook} asked to jump{where}{often}, but {effect}: {why}."
         yield Fault([spans[0].name], message, fix, spans)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tracer.analysis import wording
 from tracer.analysis.changes import distinct
-from tracer.analysis.checks.contract import Fault, grouped, hook_of
+from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
@@ -30,8 +30,8 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         )
         yield Fault(
             [first.name],
-            f"{hook} changed {what} in place ({wording.times(len(spans))}). "
-            f"The change may outlive the run: {sharer}.",
+            f"{hook} changed {what} in place. "
+            f"The change may outlive the run: {sharer}.{again(spans)}",
             "Leave the state as it is, and return the changed copies as an update."
             if first.is_node
             else "Copy what you change, and pass request.override(...) to the handler.",

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis import worddiff, wording
+from tracer.analysis import worddiff
 from tracer.analysis.changes import changes_of
-from tracer.analysis.checks.contract import Fault, grouped, hook_of
+from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
 from tracer.analysis.history import History
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
@@ -23,8 +23,8 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     for hook, spans in grouped(filter(_duplicates, reviews), hook_of).items():
         yield Fault(
             [spans[0].name],
-            f"{hook} returned a rewritten reply with a new id ({wording.times(len(spans))}), "
-            "so the original stays in the history beside it.",
+            f"{hook} returned a rewritten reply without reusing the original's id, "
+            f"so both stay in the history.{again(spans)}",
             "Reuse the id: return AIMessage(content, id=reply.id), or "
             'reply.model_copy(update={"content": ...}).',
             spans,

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis import wording
 from tracer.analysis.change import Change
 from tracer.analysis.changes import changes_of
-from tracer.analysis.checks.contract import Fault, grouped, hook_of
+from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
 from tracer.analysis.history import History
 from tracer.analysis.nesting import is_agents_model_call
 from tracer.recording.runs import Recording
@@ -27,8 +26,8 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     for hook, spans in grouped(replaced, hook_of).items():
         yield Fault(
             [spans[0].name],
-            f"{hook} replaced a reply whose tokens had already gone to the caller's stream "
-            f"({wording.times(len(spans))}).",
+            f"{hook} replaced a reply whose tokens had already gone to the caller's stream."
+            + again(spans),
             'Stream with stream_mode="updates" or "values" and show the reviewed reply, '
             'or tag the model with "nostream".',
             [each for span in spans for each in (span, replaced[span])],

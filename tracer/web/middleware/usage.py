@@ -72,20 +72,16 @@ def measure(filters: Filters) -> Usage:
     """Counts finished runs, without replays. The range is widened to whole hours."""
     now = timezone.now()
     until = max(EPOCH, min(now, moment(filters.until))) if filters.until else now
-    since = _floor(max(EPOCH, min(until, moment(filters.since or DEFAULT_RANGE))), stats.HOUR)
+    since = stats.floor(max(EPOCH, min(until, moment(filters.since or DEFAULT_RANGE))), stats.HOUR)
     until += (EPOCH - until) % stats.HOUR
     step = next((each for each in _STEPS if until - since <= each * _MOST_STEPS), _STEPS[-1])
     found = stats.collect(since, until, agent=filters.agent, step=step)
-    series, start = [], _floor(since, step)
+    series, start = [], stats.floor(since, step)
     while start < until:
         totals = found.series.get(start) or Totals()
         series.append(_period(max(start, since), min(start + step, until), totals))
         start += step
     return Usage(total=_period(since, until, found.total), series=series)
-
-
-def _floor(time: datetime, step: timedelta) -> datetime:
-    return time - (time - EPOCH) % step
 
 
 def _period(since: datetime, until: datetime, totals: Totals) -> Period:
