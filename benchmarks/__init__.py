@@ -1,0 +1,1 @@
+"""Measures Tracer beside its peers. Run `python -m benchmarks --help`."""
