@@ -31,6 +31,9 @@ on("click", "[data-discard]", (button) => {
   changed(list);
 });
 
+// A morph keeps ticks as they are, so the page takes this one off itself.
+on("click", "[name=configure]", (button) => (slotOf(button).querySelector("[type=checkbox]").checked = false));
+
 on("pointerdown", ".grip", (grip, down) => {
   const slot = slotOf(grip);
   const follow = ({ clientY }) => {
@@ -67,7 +70,7 @@ on("click", ".offer", (offer) => offer.closest("dialog").close());
 
 // A reply that was asked for before a later edit would undo that edit.
 let edits = 0;
-on("change", "#editor", () => (edits += 1));
+document.addEventListener("change", ({ target }) => (edits += target.closest("#editor") ? 1 : 0), true);
 document.addEventListener("htmx:beforeSend", ({ detail }) => (detail.xhr.edits = edits));
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const isRedraw = detail.requestConfig.elt.id === "editor";

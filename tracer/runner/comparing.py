@@ -4,18 +4,20 @@ Masks are numbered per thread, so only raw recordings can say what is the same. 
 here: what leaves is names, numbers and places.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
 
 from tracer.analysis.compare.alignment import Row, align
-from tracer.analysis.compare.comparison import Comparison, Take, compare
+from tracer.analysis.compare.comparison import Comparison, compare
 from tracer.analysis.compare.contrast import Line, contrast
 from tracer.analysis.compare.identity import Identities
 from tracer.analysis.compare.steps import courses_of
+from tracer.analysis.compare.takes import Match, Take, match_runs
 from tracer.analysis.privacy.ledger import ledger
-from tracer.errors import NotFoundError
-from tracer.recording.contents import Snapshot
+from tracer.errors import ConflictError, NotFoundError
+from tracer.recording.contents import Contents
 from tracer.recording.runs import Recording
 from tracer.runner import jobs
 from tracer.store import masking, raw, runs, threads
@@ -38,48 +40,42 @@ class Side:
         self.run = run
         self.id = run.id if run else thread.id
         # Asked before the runs are read, so that a replay never looks finished with some missing.
-        self.busy = run is None and jobs.busy(thread)
+        self._replaying = run is None and bool(thread.origin_id) and jobs.busy(thread)
         self.runs = [run] if run else threads.runs(thread)
-        self._recordings = raw.Reader(self.runs).recordings
 
     @cached_property
     def escapes(self) -> set[Escape]:
         rows = ledger(self._recordings, masking.current(self.thread))
         return {Escape(row.mask, place) for row in rows for place in row.reached}
 
-    def _takes(self, length: int) -> list[Take]:
+    @cached_property
+    def _recordings(self) -> Sequence[Recording]:
+        return raw.Reader(self.runs).recordings
+
+    @cached_property
+    def _takes(self) -> list[Take]:
         read = self._recordings.__getitem__
         takes = [
             Take(run.id, run.number, run.status, partial(read, place), run.stop_middleware)
             for place, run in enumerate(self.runs)
         ]
-        if self.busy and takes and self.thread.origin_id:
-            # Its last run may yet be settled as diverged, and the rest are not opened.
-            last = takes[-1]
-            takes[-1] = replace(last, status=Status.RUNNING)
-            to_come = range(len(takes), length)
-            takes += [replace(last, id="", number=at + 1, status=Status.QUEUED) for at in to_come]
+        if self._replaying and takes:  # It may yet be settled as diverged, or be followed by more.
+            takes[-1] = replace(takes[-1], status=Status.RUNNING)
         return takes
-
-    def _recording(self, place: int) -> Recording | None:
-        return self._recordings[place] if place < len(self.runs) else None
-
-    def _payload(self, place: int, span_id: int | None, part: str) -> Snapshot | None:
-        recording = self._recording(place)
-        span = next((s for s in recording.spans if s.id == span_id), None) if recording else None
-        return None if span is None else span.input if part == "input" else span.output
 
 
 class Pairing:
     def __init__(self, a: Side, b: Side) -> None:
         self.a, self.b = a, b
         self.is_replay = b.thread.origin_id == a.thread.id
-        self.words = ("the original", "the replay") if self.is_replay else ("A", "B")
+        for origin, replay in ((a, b), (b, a)):
+            if replay.thread.origin_id == origin.thread.id:
+                _leave_out_later_runs(origin, replay)
 
     @cached_property
     def comparison(self) -> Comparison:
-        length = max(len(self.a.runs), len(self.b.runs))
-        found = compare(self.a._takes(length), self.b._takes(length), self.words)
+        words = ("the original", "the replay") if self.is_replay else ("A", "B")
+        found = compare(self.a._takes, self.b._takes, words)
         if not (first := found.first_difference):
             return found
         message = first.message  # It names state keys and tools, which a program may make up.
@@ -87,29 +83,55 @@ class Pairing:
             message = masking.current(side.thread).text(message)
         return replace(found, first_difference=replace(first, message=message))
 
+    @cached_property
+    def runs(self) -> list[tuple[Run | None, Run | None]]:
+        """The rows of each of `comparison.runs`, found without comparing anything."""
+        rows = {run.id: run for run in (*self.a.runs, *self.b.runs)}
+        return [
+            (rows[each.a.id] if each.a else None, rows[each.b.id] if each.b else None)
+            for each in self._matches
+        ]
+
     @property
     def new_escapes(self) -> list[Escape]:
         """What got out in the second and not in the first. Only a family's masks can be matched."""
         related = self.a.thread.family == self.b.thread.family
-        return sorted(self.b.escapes - self.a.escapes) if related else []
+        return sorted(self.b.escapes - self.a.escapes) if related and self.b.escapes else []
 
     def rows(self, place: int) -> list[Row]:
-        """The aligned steps of one of `comparison.runs`."""
-        a, b = (side._recording(place) for side in (self.a, self.b))
-        if not (present := a or b):
-            return []
-        absent = Recording(present.contents)
-        return align(*courses_of(a or absent, b or absent, (Identities(), Identities())))
+        """The aligned steps of one pair of runs."""
+        return align(*courses_of(*self._recordings(place), (Identities(), Identities())))
 
     def lines(self, place: int, row: Row, part: Literal["input", "output"]) -> list[Line]:
         """How what a row's calls were sent, or what they answered, differs."""
-        return contrast(self.a._payload(place, row.a, part), self.b._payload(place, row.b, part))
+        a, b = (
+            next((getattr(span, part) for span in run.spans if span.id == wanted), None)
+            for run, wanted in zip(self._recordings(place), (row.a, row.b), strict=True)
+        )
+        return contrast(a, b)
+
+    @cached_property
+    def _matches(self) -> list[Match]:
+        return match_runs(self.a._takes, self.b._takes)
+
+    def _recordings(self, place: int) -> tuple[Recording, Recording]:
+        match, absent = self._matches[place], Recording(Contents(lambda digest: None))
+        return match.a.read() if match.a else absent, match.b.read() if match.b else absent
 
 
 def pair(a: str, b: str) -> Pairing:
     """Pair two thread or run ids. Beside a run, a thread stands for its run of that number."""
     first, second = _side(a), _side(b)
+    for side in (first, second):
+        if not side.runs:
+            raise ConflictError(f"Thread {side.id} has no run to compare yet.")
     return Pairing(_narrowed(first, second.run), _narrowed(second, first.run))
+
+
+def _leave_out_later_runs(origin: Side, replay: Side) -> None:
+    """A conversation that went on after its replay was made does not differ from it for that."""
+    while len(origin.runs) > len(replay.runs) and origin.runs[-1].started > replay.thread.created:
+        origin.runs.pop()
 
 
 def _side(id_: str) -> Side:
@@ -124,7 +146,7 @@ def _side(id_: str) -> Side:
 
 
 def _narrowed(side: Side, other: Run | None) -> Side:
-    if side.run or not other or not side.runs:
+    if side.run or not other:
         return side
     run = next((each for each in side.runs if each.number == other.number), side.runs[-1])
     return Side(side.thread, run)

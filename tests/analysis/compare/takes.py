@@ -4,9 +4,11 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import before_model, dynamic_prompt
 from langchain_core.messages import RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
 from tests.support.script import ask, calls, lookup, script
-from tracer.analysis.compare.comparison import Take, compare
+from tracer.analysis.compare.comparison import compare
+from tracer.analysis.compare.takes import Take
 from tracer.capture.local import record
 
 
@@ -22,6 +24,7 @@ def looks_up(*queries):
 
 
 def thread(*middleware, model=None, texts=("Hello",), tools=(lookup,), **options):
+    config = {"configurable": {"thread_id": "1"}}
     with record() as taped:
         agent = create_agent(
             model or looks_up(),
@@ -32,7 +35,8 @@ def thread(*middleware, model=None, texts=("Hello",), tools=(lookup,), **options
         )
         for text in texts:
             try:
-                agent.invoke(ask(text), {"configurable": {"thread_id": "1"}})
+                if "__interrupt__" in agent.invoke(ask(text), config):
+                    agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), config)
             except RuntimeError:
                 continue
     return [

@@ -7,6 +7,7 @@ import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
     AgentState,
+    HumanInTheLoopMiddleware,
     ModelRetryMiddleware,
     PIIMiddleware,
     TodoListMiddleware,
@@ -33,6 +34,15 @@ from tests.analysis.compare.takes import (
 )
 from tests.support.script import calls, script
 from tracer.analysis.compare.comparison import compare
+
+
+class Counted(AgentState):
+    calls: int
+
+
+@before_model(state_schema=Counted)
+def counter(state, runtime):
+    return {"calls": state.get("calls", 0) + 1}
 
 
 def test_two_runs_that_differ_only_in_ids_and_times_are_identical():
@@ -85,13 +95,6 @@ def test_added_redaction_first_shows_where_it_applies(applied_to, place):
 
 
 def test_the_cause_is_the_hook_that_mattered_among_several_that_were_removed():
-    class Counted(AgentState):
-        calls: int
-
-    @before_model(state_schema=Counted)
-    def counter(state, runtime):
-        return {"calls": state.get("calls", 0) + 1}
-
     texts = ["one", "two", "three"]
     difference = first_difference(thread(counter, idle, trim, texts=texts), thread(texts=texts))
     assert (difference.run, difference.middleware) == (2, "trim")
@@ -230,6 +233,16 @@ def test_a_hook_that_reads_a_clock_is_named_as_not_repeating():
     assert (difference.middleware, difference.does_not_repeat) == ("clock", True)
 
 
+def test_a_removed_hook_is_not_blamed_for_a_clock_that_never_reads_its_state():
+    ticks = itertools.count()
+
+    @dynamic_prompt
+    def clock(request):
+        return f"It is {next(ticks)} o'clock."
+
+    assert first_difference(thread(counter, clock), thread(clock)).middleware == "clock"
+
+
 def test_changed_code_is_said():
     @dynamic_prompt
     def tone(request):
@@ -288,7 +301,7 @@ def test_no_middleware_is_blamed_for_a_model_that_answers_otherwise():
 def test_no_middleware_is_blamed_for_another_model():
     difference = first_difference(thread(model=script()), thread(model=script(name="small")))
     assert difference.middleware is None
-    assert "large in A and small in B" in difference.message
+    assert "goes to large in A and to small in B" in difference.message
 
 
 def test_the_result_of_a_tool_that_ends_the_run_is_its_answer():
@@ -307,6 +320,21 @@ def test_the_result_of_a_tool_that_ends_the_run_is_its_answer():
 def test_a_longer_thread_differs_at_its_extra_run():
     difference = first_difference(thread(), thread(texts=["Hello", "Again"]))
     assert (difference.run, difference.message) == (2, "Only B has run 2.")
+
+
+def test_a_pause_in_one_thread_does_not_shift_the_later_runs():
+    def run(*middleware):
+        model = script(calls("lookup", {"query": "a"}), "Found it.", "Goodbye.")
+        return thread(*middleware, model=model, texts=["Look", "Bye"])
+
+    comparison = compare(run(HumanInTheLoopMiddleware({"lookup": True})), run())
+    assert comparison.first_difference.middleware == "HumanInTheLoopMiddleware"
+    assert [(each.a.number, each.b and each.b.number, each.state) for each in comparison.runs] == [
+        (1, 1, "different"),
+        (2, None, "different"),
+        (3, 2, "same"),
+    ]
+    assert all(each.same_answer for each in comparison.runs)
 
 
 def test_an_unfinished_thread_is_neither_identical_nor_different():

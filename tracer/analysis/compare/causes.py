@@ -138,4 +138,9 @@ def _may_have_steered(suspect: Suspect, later: Suspect, edited: Collection[str])
     effect = suspect.effect
     if effect.calls_before > later.effect.calls_before or later.runs_back:
         return False
-    return effect.middleware is None or effect.middleware in edited
+    if effect.middleware is not None and effect.middleware not in edited:
+        return False
+    span = later.effect.span
+    code = span.agent.middleware(span.name) if span else None
+    is_read = code is not None and any(effect.what in hook.source for hook in code.hooks.values())
+    return is_read or effect.what == "messages" or effect.verb in FLOW

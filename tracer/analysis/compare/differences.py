@@ -5,8 +5,9 @@ from typing import Literal
 
 from tracer.analysis.compare.alignment import pair_steps, sent_differently
 from tracer.analysis.compare.effects import exchanged
-from tracer.analysis.compare.identity import Identity, identity_of
+from tracer.analysis.compare.identity import Identities, Identity, identity_of
 from tracer.analysis.compare.steps import Course, Step
+from tracer.recording.runs import Recording
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,26 +28,26 @@ def first_parting(a: Course, b: Course, statuses: tuple[str, str]) -> Parting | 
     after_all = (len(a.calls), len(b.calls))
     if statuses[0] != statuses[1] or _error(a) != _error(b):
         return Parting("status", calls_before=after_all)
-    first, second = answer_of(a), answer_of(b)
+    first, second = (answer_of(each.recording, each.identities) for each in (a, b))
     if first != second:
         fields = tuple(name for name in first if first[name] != second[name])
-        messages = exchanged(_closing_messages(a), _closing_messages(b))
+        messages = exchanged(
+            *(_closing_messages(each.recording, each.identities) for each in (a, b))
+        )
         return Parting("answer", None, None, fields, messages, after_all)
     return None
 
 
-def answer_of(course: Course) -> dict[str, Identity]:
+def answer_of(run: Recording, identities: Identities) -> dict[str, Identity]:
     """What a run handed back to its caller."""
-    after = course.recording.state_after
     return {
-        "messages": b"".join(_closing_messages(course)),
-        "structured_response": course.identities.field(after, "structured_response"),
+        "messages": b"".join(_closing_messages(run, identities)),
+        "structured_response": identities.field(run.state_after, "structured_response"),
     }
 
 
-def _closing_messages(course: Course) -> list[Identity]:
+def _closing_messages(run: Recording, identities: Identities) -> list[Identity]:
     """The answer, and the tool results after it, which a `return_direct` tool ends a run with."""
-    run = course.recording
     answer, after = run.answer, run.state_after
     if answer is None or after is None:
         return []
@@ -55,7 +56,7 @@ def _closing_messages(course: Course) -> list[Identity]:
         if message.role != "tool":
             break
         results.append(message)
-    return [course.identities.message(each) for each in (answer, *results)]
+    return [identities.message(each) for each in (answer, *results)]
 
 
 def _error(course: Course) -> Identity:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tracer.analysis.change import Change
 from tracer.analysis.compare.identity import Identities, Identity, identity_of
 from tracer.analysis.compare.steps import Course
 from tracer.recording.contents import Snapshot
@@ -124,6 +125,8 @@ class _Reader:
     def _add(
         self, span: Span, verb: Verb, what: str, traces: frozenset[Identity] = frozenset()
     ) -> None:
+        if verb == "wrote" and Change("state", what, "edited").is_bookkeeping:
+            return
         middleware = None if span.is_call else span.name
         self.effects.append(Effect(middleware, verb, what, traces, span, self._calls))
 

@@ -52,7 +52,8 @@ def _canonical(value: Any) -> Any:
     if isinstance(value, Message):
         calls = [(call.get("name"), call.get("args")) for call in value.tool_calls]
         failed = value.status == "error"
-        said = (value.role, _without_ids(value.content), value.name, calls, failed)
+        name = None if value.role == "ai" else value.name  # LangChain signs replies as the agent.
+        said = (value.role, _without_ids(value.content), name, calls, failed)
         return ("message", _canonical(said))
     if isinstance(value, Instance):
         # The module is left out: a program knows as `__main__` what a worker imports by name.

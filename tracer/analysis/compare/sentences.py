@@ -28,6 +28,12 @@ def where(parting: Parting, courses: tuple[Course, Course], statuses: Sides, sid
     call = _call(step, courses[side])
     if parting.kind == "call":
         return f"{call} is made only in {sides[side]}"
+    if (
+        parting.a
+        and parting.b
+        and (names := (parting.a.span.name, parting.b.span.name))[0] != names[1]
+    ):
+        return f"{call} goes to {names[0]} in {sides[0]} and to {names[1]} in {sides[1]}"
     return f"{call} differs in its {listed(map(field_name, parting.fields))}"
 
 

@@ -61,17 +61,15 @@ def _start_next(check: Check, plan: Plan) -> bool:
         trial.replay = replays.start(trial.thread, stack, plan.options, check.author, bulk=True)
         trial.save(update_fields=["replay"])
     except RefusalError as refusal:
-        outcome = Outcome.SKIPPED if replays.why_not(trial.thread) else Outcome.FAILED
+        is_unfit = replays.why_not(trial.thread, plan.options.from_run)
+        outcome = Outcome.SKIPPED if is_unfit else Outcome.FAILED
         _record(trial, Judgement(outcome, "", masking.current(trial.thread).text(refusal.message)))
     return True
 
 
 def _judge(trial: Trial) -> None:
     assert trial.replay is not None
-    original, replay = Side(trial.thread), Side(trial.replay)
-    # The conversation may have gone on since the replay read it.
-    original.runs[:] = [run for run in original.runs if run.started <= trial.replay.created]
-    _record(trial, judge(Pairing(original, replay)))
+    _record(trial, judge(Pairing(Side(trial.thread), Side(trial.replay))))
 
 
 def _record(trial: Trial, judgement: Judgement) -> None:

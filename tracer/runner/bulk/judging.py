@@ -31,7 +31,8 @@ def judge(pairing: Pairing) -> Judgement:
     if first is None:
         return Judgement(Outcome.UNCHANGED, same_answers=True)
     last = pairing.b.runs[-1]
-    outcome = _STOPS.get(last.status) or Outcome.CHANGED
+    is_new = last.status != pairing.a.runs[-1].status
+    outcome = (_STOPS.get(last.status) if is_new else None) or Outcome.CHANGED
     middleware, message = first.middleware or "", first.message
     if last.status == Status.FAILED and not last.events:
         outcome, message = Outcome.FAILED, "The replay could not start. Open it to see why."

@@ -1,5 +1,6 @@
 from typing import Annotated, Literal
 
+from django.conf import settings
 from ninja import Field, Query, Router, Schema
 
 from tracer.web.access.guards import Request, allow
@@ -79,7 +80,7 @@ def compare(request: Request, sides: Query[Sides]) -> dict[str, object]:
             for total in report.totals
         ],
         "diffs": _first_diffs(report),
-        "url": report.url,
+        "url": settings.TRACER_PUBLIC_URL + report.url,
     }
 
 

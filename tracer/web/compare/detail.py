@@ -58,8 +58,7 @@ class Detail:
 
     @property
     def outcomes(self) -> list[tuple[str, RunRow | None]]:
-        columns = self.report.a, self.report.b
-        rows = (each.rows[self.place] if self.place < len(each.rows) else None for each in columns)
+        rows = self.report.a.row(self.place), self.report.b.row(self.place)
         return list(zip(self.report.titles, rows, strict=True))
 
     @cached_property

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from tracer.analysis import worddiff
-from tracer.analysis.change import Change, as_text, field_name
+from tracer.analysis.change import Change, as_text, field_name, name_of
 from tracer.analysis.compare.contrast import Line
 from tracer.analysis.wording import count
 from tracer.recording.contents import Snapshot
@@ -46,6 +46,10 @@ class Diff:
         return [piece._replace(text=_shortened(piece)) for piece in pieces]
 
     @property
+    def is_long(self) -> bool:
+        return sum(len(piece.text) + 40 * piece.text.count("\n") for piece in self.pieces) > 900
+
+    @property
     def differs_unseen(self) -> bool:
         """Whether the values differ although their masked texts do not."""
         return self.state == "edited" and all(piece.op == "equal" for piece in self.pieces)
@@ -72,7 +76,7 @@ def between(lines: Iterable[Line], a: Snapshot | None, b: Snapshot | None) -> li
 def of_answers(report: Report, place: int) -> list[Diff]:
     runs = [column.recording(place) for column in (report.a, report.b)]
     a, b = (run.answer if run else None for run in runs)
-    same = report.comparison.runs[place].same_answer
+    same = report.comparison.runs[place].same_answer and as_text(a) == as_text(b)
     diffs = [Diff("Answer", _state(same, a, b), a, b)] if a or b else []
     states = [run.state_after if run else None for run in runs]
     old, new = (state.get("structured_response") if state else None for state in states)
@@ -88,7 +92,9 @@ def _diffs(
     for (field, same), group in groupby(lines, lambda line: (line.field, line.same or alone)):
         if field != "messages":
             old, new = (side.get(field) if side else None for side in (a, b))
-            if not same or field in ("args", "value"):
+            if field == "tools" and not same:
+                yield from _of_tools(old, new)
+            elif not same or field in ("args", "value"):
                 shown = old if same and new is None else new
                 yield Diff(field_name(field).capitalize(), _state(same, old, new), old, shown)
             continue
@@ -102,9 +108,22 @@ def _diffs(
             old = None if line.a is None else olds.get(line.a)
             new = None if line.b is None else news.get(line.b)
             if old or new:
-                subject = Change("in", field, "edited", old, new, places=(line.a, line.b)).subject
+                places = (line.a, line.b) if max(len(olds), len(news)) > 1 else (None, None)
+                subject = Change("in", field, "edited", old, new, places=places).subject
                 label = subject[0].upper() + subject[1:]
                 yield Diff(label, _state(same, old, new), old, new or (old if same else None))
+
+
+def _of_tools(a: Any, b: Any) -> Iterator[Diff]:
+    """Definitions are long: name the tools, and spell out only those that both have otherwise."""
+    olds, news = (
+        {name_of(t): t for t in each} if isinstance(each, list) else {} for each in (a, b)
+    )
+    redefined = [name for name in olds if olds[name] != news.get(name, olds[name])]
+    if list(olds) != list(news) or not redefined:
+        yield Diff("Tools", "edited", ", ".join(olds), ", ".join(news))
+    for name in redefined:
+        yield Diff(f"The definition of {name}", "edited", olds[name], news[name])
 
 
 def _state(same: bool, a: Any, b: Any) -> State:

@@ -12,7 +12,7 @@ from tracer.runner import comparing
 from tracer.runner.bulk.judging import leak_sentence
 from tracer.runner.comparing import Side
 from tracer.store import door
-from tracer.store.models import Status
+from tracer.store.models import Run, Status
 from tracer.web.rendering import formats
 
 _STOPS = (Status.DIVERGED, Status.BLOCKED, Status.CANCELLED, Status.ABANDONED, Status.FAILED)
@@ -41,17 +41,21 @@ class Total(NamedTuple):
 class Column:
     """One side, through the door."""
 
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: Side, runs: list[Run | None]) -> None:
         self.side = side
+        self.runs = runs
+        """Its run in each pair of runs."""
         self.shown = door.open_thread(side.thread)
 
     @cached_property
     def rows(self) -> list[door.RunRow]:
         return [self.shown.row(run) for run in self.side.runs]
 
+    def row(self, place: int) -> door.RunRow | None:
+        return self.shown.row(run) if (run := self.runs[place]) else None
+
     def recording(self, place: int) -> Recording | None:
-        runs = self.side.runs
-        return self.shown.recording(runs[place]) if place < len(runs) else None
+        return self.shown.recording(run) if (run := self.runs[place]) else None
 
     def total(self, figure: Callable[[Summary], float | None]) -> float | None:
         figures = [value for row in self.rows if (value := figure(row.summary)) is not None]
@@ -61,7 +65,8 @@ class Column:
 class Report:
     def __init__(self, a: str, b: str) -> None:
         self.pairing = comparing.pair(a, b)
-        self.a, self.b = Column(self.pairing.a), Column(self.pairing.b)
+        self.a = Column(self.pairing.a, [run for run, _ in self.pairing.runs])
+        self.b = Column(self.pairing.b, [run for _, run in self.pairing.runs])
 
     @property
     def comparison(self) -> Comparison:
@@ -79,7 +84,9 @@ class Report:
     def stop(self) -> door.RunRow | None:
         """The run at which the runner stopped the replay."""
         last = self.b.rows[-1] if self.b.rows and self.pairing.b.thread.origin_id else None
-        return last if last and last.stop_reason and last.run.status in _STOPS else None
+        if not (last and last.stop_reason and last.run.status in _STOPS):
+            return None
+        return None if last.run.status == self.a.rows[-1].run.status else last
 
     @cached_property
     def stand_ins(self) -> int:
@@ -111,12 +118,13 @@ class Report:
         sides = self.pairing.a, self.pairing.b
         guess = f"It rests on {count(self.stand_ins, 'stand-in')}." if self.stand_ins else ""
         taped = "The tape answers at once." if any(side.thread.mode for side in sides) else ""
+        costs = both(lambda run: run.cost)
         leaks = (len({escape.mask for escape in side.escapes}) for side in sides)
         return [
             Total("Model calls", *both(lambda run: run.model_calls), caveat=guess),
             Total("Tool calls", *both(lambda run: run.tool_calls), caveat=guess),
             Total("Tokens", *both(lambda run: run.tokens), caveat=guess),
-            Total("Cost", *both(lambda run: run.cost), formats.money, guess),
+            Total("Cost", *costs, formats.money, guess if any(costs) else ""),
             Total("Time", *both(lambda run: run.duration_us), formats.duration, taped),
             Total("Values exposed", next(leaks), next(leaks), caveat=guess),
         ]
@@ -151,7 +159,7 @@ class Report:
             yield f"The answer differs in {count(len(changed), 'run')}."
         elif changed:
             yield f"The answer differs in run{'s' * (len(changed) > 1)} {listed(changed)}."
-        elif not self.stand_ins:
+        elif not self.stand_ins and all(pair.same_answer for pair in self.comparison.runs):
             yield "The answers are the same."
 
     def _caveats(self) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Cell:
 
     @property
     def symbol(self) -> str:
-        return _SYMBOLS.get(self.span.kind) or ("layers" if self.span.is_wrap else "code")
+        return _SYMBOLS.get(self.span.kind) or ("layers" if self.span.is_wrap else "workflow")
 
     @property
     def indent(self) -> range:
@@ -64,7 +64,9 @@ class Steps:
 
     def line(self, row: Row) -> Line:
         cells = [
-            Cell(spans[span], column.side.runs[self.place], depth) if span in spans else None
+            Cell(spans[span], run, depth)
+            if span in spans and (run := column.runs[self.place])
+            else None
             for column, spans, span, depth in zip(
                 self._columns, self._spans, (row.a, row.b), row.depths, strict=True
             )
@@ -86,7 +88,7 @@ class Steps:
 
     def folded(self, opened: Collection[str], selected: Row | None) -> Iterator[Row | Fold]:
         start = 0
-        for same, group in groupby(self.rows, lambda row: row.state == "same"):
+        for same, group in groupby(self.rows, lambda row: row.state in ("same", "idle")):
             rows = list(group)
             is_open = str(start) in opened or "all" in opened or selected in rows
             if same and len(rows) >= _SHORTEST_FOLD and not is_open:

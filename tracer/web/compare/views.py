@@ -45,7 +45,7 @@ def _number(query: QueryDict, name: str) -> int:
 
 def _place(report: Report, query: QueryDict) -> int:
     """The run that was asked for, or else the first that differs, or the first that was played."""
-    if 1 <= _number(query, "run") <= max(len(report.a.side.runs), len(report.b.side.runs)):
+    if 1 <= _number(query, "run") <= len(report.pairing.runs):
         return _number(query, "run") - 1
     states = [pair.state for pair in report.comparison.runs]
     return next(

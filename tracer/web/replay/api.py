@@ -1,3 +1,4 @@
+from django.conf import settings
 from ninja import Field, Router, Schema, Status
 
 from tracer.errors import NotFoundError
@@ -35,10 +36,10 @@ class LivePreview(Schema):
 def replay(request: Request, thread_id: str, asked: ReplayRequest) -> Status[ReplayStarted]:
     """Queue a replay, which is a new thread. The original is never altered."""
     thread = threads.get(thread_id)
-    options = asked.options(asked.from_run, asked.text and jobs.unmasked(asked.text, thread))
+    options = asked.options(asked.text and jobs.unmasked(asked.text, thread))
     stack = stacks.resolve(thread, asked.edit())
     started = replays.start(thread, stack, options, request.actor.name)
-    url = address(thread.id, started.id)
+    url = settings.TRACER_PUBLIC_URL + address(thread.id, started.id)
     return Status(202, ReplayStarted(id=started.id, origin=thread.id, url=url))
 
 
@@ -47,7 +48,7 @@ def preview(request: Request, thread_id: str, asked: ReplayRequest) -> replays.P
     """What this replay may really call and newly send if it is live. Nothing is started."""
     thread = threads.get(thread_id)
     stack = stacks.resolve(thread, asked.edit())
-    return replays.preview(thread, stack, asked.options(asked.from_run))
+    return replays.preview(thread, stack, asked.options())
 
 
 @router.post("/threads/{thread_id}/matters", auth=allow("run"), response={202: CheckReport})

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Self
 
+from django.conf import settings
 from django.http import QueryDict
 from ninja import Field
 from pydantic import BaseModel
@@ -43,6 +44,7 @@ class SetRequest(Choice):
 
 class CheckRequest(Replaying, Choice):
     set: Name = Field("", description="A saved set, in place of other threads.")
+    last: Annotated[int, Field(ge=1, le=limits.BULK_THREADS)] | None = limits.BULK_THREADS
 
 
 class SetSummary(BaseModel):
@@ -112,7 +114,7 @@ class CheckReport(BaseModel):
         ]
         return cls(
             id=check.id,
-            url=f"/threads/{check.subject_id}/matters" if check.subject_id else check_url(check),
+            url=settings.TRACER_PUBLIC_URL + check_url(check),
             agent=check.agent,
             title=check.title,
             finished=progress.finished,
@@ -127,4 +129,6 @@ class CheckReport(BaseModel):
 
 
 def check_url(check: Check) -> str:
-    return f"/sets/~checks/{check.id}"
+    return (
+        f"/threads/{check.subject_id}/matters" if check.subject_id else f"/sets/~checks/{check.id}"
+    )

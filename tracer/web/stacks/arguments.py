@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tracer.analysis.wording import listed
 from tracer.errors import RefusalError
 from tracer.runner import checking
 from tracer.runner.catalog import Offer, Schema
@@ -54,8 +55,9 @@ class Argument:
 
     @property
     def hint(self) -> str:
-        kinds = "" if self.choices else " or ".join(dict.fromkeys(map(_described, self.forms)))
-        kinds = kinds and f"{kinds[0].upper()}{kinds[1:]}."
+        forms = list(dict.fromkeys(map(_described, self.forms)))[:2]
+        is_evident = self.choices or forms in ([], ["text"])
+        kinds = "" if is_evident else f"Give {', or '.join(forms)}."
         return " ".join(filter(None, [self.schema.get("description"), kinds]))
 
     def accepts(self, recorded: Any) -> bool:
@@ -67,7 +69,7 @@ class Argument:
 
     def spell(self, value: Any) -> str:
         """The text that `read` turns back into the value."""
-        if isinstance(value, str) and value.strip() and self.read(value) == value:
+        if isinstance(value, str) and self._reads_as_itself(value):
             return value
         return json.dumps(value, ensure_ascii=False)
 
@@ -76,14 +78,16 @@ class Argument:
         readings = list(self._readings(text.replace("\r\n", "\n")))
         return next((each for each in readings if checking.fits(self.schema, each)), readings[0])
 
+    def _reads_as_itself(self, text: str) -> bool:
+        return bool(text.strip()) and self.read(text) == text
+
     def _readings(self, text: str) -> Iterator[Any]:
         typed = text.strip()
-        only_text = all(form.get("type") == "string" for form in self.forms)
         with suppress(RefusalError):
             is_literal = typed.lower() in ("true", "false", "null")
             value = checking.parsed(typed.lower() if is_literal else typed, self.name)
             # Quotes in a prompt belong to it. They are syntax only around what else is unsayable.
-            if not (only_text and isinstance(value, str) and value.strip()):
+            if not (isinstance(value, str) and self._reads_as_itself(value)):
                 yield value
         yield text if "\n" in typed or " " in typed else typed
         if not typed.startswith(("[", "{")):
@@ -114,7 +118,7 @@ def _is_nested(form: Schema) -> bool:
 
 def _described(form: Schema) -> str:
     if "enum" in form:
-        return " or ".join(map(str, form["enum"])) or "a model, but none is configured"
+        return listed(map(str, form["enum"]), "or") or "a model (none is configured)"
     if _is_name_list(form):
         known = form["items"].get("enum")
         return f"any of {', '.join(known)}, with commas" if known else "names, with commas"

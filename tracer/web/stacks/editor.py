@@ -42,7 +42,8 @@ class Slot:
     texts: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     code: MiddlewareCode | None = None
-    configurable: bool = False
+    maker: Offer | None = None
+    """The offer that makes middleware like this one of the agent's own."""
 
     @property
     def fields(self) -> list[Field]:
@@ -90,9 +91,14 @@ class Editor:
         self.slots: list[Slot] = []
         for entry in base.entries:
             self._insert(len(self.slots), entry)
-        for place, name in enumerate(stacks.own(base.agent).names):
-            if Entry(name) not in base.entries:
+        place = 0
+        for name in stacks.own(base.agent).names:
+            own = [slot.name if slot.offer is None else None for slot in self.slots]
+            if name in own:
+                place = own.index(name)
+            else:
                 self._insert(place, Entry(name)).on = False
+            place += 1
 
     def read(self, form: QueryDict) -> Self:
         """Take the state of a posted form, and do what it asks."""
@@ -109,9 +115,9 @@ class Editor:
         if (name := form.get("add", "")) in self.offers:
             self.focus = self._insert(len(self.slots), Entry(name, name)).key
         for place, slot in enumerate(list(self.slots)):
-            if slot.key == form.get("configure") and slot.configurable:
+            if slot.key == form.get("configure") and slot.maker:
                 slot.on = False
-                self.focus = self._insert(place + 1, self._copy_of(slot)).key
+                self.focus = self._insert(place + 1, self._copy_of(slot.name, slot.maker)).key
         return self
 
     def checked(self) -> Stack | None:
@@ -148,8 +154,15 @@ class Editor:
         if offer:
             return Slot(key, offer, self.offers.get(offer) or Offer(offer, {}))
         code = self.agent.code.middleware(name)
-        is_offered = code is not None and class_name(code.type) in self.offers
-        return Slot(key, name, code=code, configurable=is_offered and name in self._recorded)
+        return Slot(
+            key, name, code=code, maker=self._maker(code) if name in self._recorded else None
+        )
+
+    def _maker(self, code: MiddlewareCode | None) -> Offer | None:
+        for offer in self.offers.values() if code else ():
+            if code and (offer.name == class_name(code.type) or offer.instance_name == code.name):
+                return offer if offer.schema.get("properties") else None
+        return None
 
     def _insert(self, place: int, entry: Entry) -> Slot:
         taken = {slot.key for slot in self.slots}
@@ -161,14 +174,13 @@ class Editor:
         self.slots.insert(place, slot)
         return slot
 
-    def _copy_of(self, own: Slot) -> Entry:
+    def _copy_of(self, name: str, offer: Offer) -> Entry:
         """A catalogued middleware with those of the agent's own arguments that JSON can say."""
-        offer = self.offers[class_name(own.described.type)]
-        seen = self._recorded[own.name]
+        seen = self._recorded[name]
         given = {
             each.name: value
             for each in arguments_of(offer)
             if (value := seen.get(each.name)) not in (None, each.schema.get("default"))
             and each.accepts(value)
         }
-        return Entry(own.name, offer.name, given)
+        return Entry(name, offer.name, given)

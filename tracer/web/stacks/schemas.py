@@ -18,16 +18,16 @@ Names = Annotated[list[Name], Field(max_length=limits.STACK_SIZE)]
 
 
 class Typed(BaseModel):
-    """JSON as people type it: keys in any case, null for "not given", and no unknown key."""
+    """JSON as people type it: keys in any case. A misspelt one is refused, not ignored."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", strict=True)
 
     @model_validator(mode="before")
     @classmethod
     def _tidied(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        return {key.strip().lower(): value for key, value in given.items() if value is not None}
+        return {key.strip().lower(): value for key, value in given.items()}
 
 
 class Middleware(Typed):
@@ -47,7 +47,7 @@ class StackFile(Typed):
     name: Name
     agent: Name
     middleware: Annotated[list[Middleware | Name], Field(max_length=limits.STACK_SIZE)]
-    model: Name = Field("", description="Replaces the agent's model.")
+    model: Name | None = Field("", description="Replaces the agent's model.")
     version: int = Field(0, description="Ignored when saving: the next version is made.")
 
     @classmethod
@@ -74,7 +74,9 @@ class StackFile(Typed):
             name, given = (each, None) if isinstance(each, str) else (each.name, each.arguments)
             is_own = given is None and spelled(name, own.names)
             entries.append(Entry(name) if is_own else Entry(name, name or "(no name)", given or {}))
-        return stacks.save(self.name, Stack(own.agent, tuple(entries), self.model.strip()), author)
+        return stacks.save(
+            self.name, Stack(own.agent, tuple(entries), (self.model or "").strip()), author
+        )
 
 
 class StackEdit(Typed):
