@@ -14,6 +14,8 @@ _remembered: Lru[Digest, AgentCode] = Lru(512)
 
 
 def save(agents: Mapping[Digest, bytes]) -> None:
+    if not agents:
+        return
     named = {_name(digest): packed for digest, packed in agents.items()}
     known = set(Code.objects.filter(digest__in=named).values_list("digest", flat=True))
     new = [

@@ -100,6 +100,13 @@ def with_any(runs: models.QuerySet[Row], phrases: Iterable[Collection[int]]) -> 
     }
 
 
+def lock_table(model: type[models.Model]) -> None:
+    """Wait for the transactions that have read a table. On SQLite, beginning one has done so."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"LOCK TABLE {connection.ops.quote_name(model._meta.db_table)}")
+
+
 def scrub() -> None:
     """Move deletions from SQLite's log into the database file, where they overwrite the rows."""
     if connection.vendor == "sqlite" and not connection.in_atomic_block:

@@ -50,7 +50,7 @@ def expire() -> int:
 @transaction.atomic
 def _erase(ids: list[str], actor: str, reason: str) -> list[str]:
     locked = threads.lock(ids)
-    kin = threads.lock(Thread.objects.filter(family__in=locked).values_list("id", flat=True))
+    kin = {thread.id: thread for thread in Thread.objects.filter(family__in=locked)}
     gone: dict[str, Thread] = {}
     entries = []
     for thread in (kin[id_] for id_ in ids if id_ in kin):

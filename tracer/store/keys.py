@@ -17,6 +17,7 @@ from django.db import transaction
 from tracer import limits
 from tracer.errors import InvalidError, RefusalError
 from tracer.recording.codec import to_utf8
+from tracer.store import dialect
 from tracer.store.models import Keyring, Thread
 
 
@@ -41,8 +42,8 @@ _current: Keys | None = None
 def check() -> Keys:
     """Prove the master key against the database. Only an empty store is given a new one.
 
-    Whatever wraps a new key calls this first, so a process that outlives a rotation cannot write
-    under the old key.
+    Whatever wraps a new key calls this in the same transaction, so a process that outlives a
+    rotation cannot write under the old key.
     """
     global _current
     ring = Keyring.objects.first()
@@ -99,6 +100,7 @@ def rotate(phrase: str) -> int:
     """Wrap every key with a new master key, all or nothing. Returns the number of threads."""
     new, count = _derive(phrase.strip()), 0
     with transaction.atomic():
+        dialect.lock_table(Keyring)
         old = check()
         Keyring.objects.update(key=aes_key_wrap(new, old.store))
         threads = Thread.objects.select_for_update(no_key=True).only("key").order_by("id")

@@ -39,7 +39,7 @@ class Revision:
 
     def add(self, run: Run, seq: int, events: list[Raw], blobs: Mapping[Digest, bytes]) -> int:
         """Take a run's events from `seq` on, and blobs. Returns how many events are unreadable."""
-        if self._shelves[run.thread_id].add(blobs):
+        if self._shelves[run.thread_id].add(blobs) and run.thread.length > 1:
             self._restocked.add(run.thread_id)
         new = wire.read_events(self._logs[run.id].add(seq, events))
         if not new and not run._state.adding:
@@ -74,9 +74,11 @@ class Revision:
         content.save(self._shelves.values(), resting)
         for thread in self._misplaced:
             self._put_in_order(thread)
-        self._include(self._supplied())
+        if self._restocked:
+            self._include(self._supplied())
         self._learn(list(changed.values()))
-        self._learn(self._include(self._unmasked()))
+        if any(learner.new for learner in self._learners.values()):
+            self._learn(self._include(self._unmasked()))
         tallies = stats.Adjustment()
         _upsert(self._report(tallies))
         for learner in self._learners.values():
@@ -129,7 +131,7 @@ class Revision:
         for family in set(others.values_list("thread__family", flat=True)):
             found += dialect.with_any(others.filter(thread__family=family), wanted[family])
         if strangers := {run.thread_id for run in found} - self._threads.keys():
-            self._threads = threads.lock(strangers) | self._threads
+            self._threads |= Thread.objects.in_bulk(strangers)
         return self._own(found)
 
     def _own(self, runs: Iterable[Run]) -> list[Run]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import TypeVar
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from tracer.errors import InvalidError, NotFoundError
@@ -13,6 +14,7 @@ from tracer.store.models import Run, Thread, new_id
 Row = TypeVar("Row", Thread, Run)
 
 
+@transaction.atomic
 def create(
     agent: str,
     *,
@@ -64,14 +66,17 @@ def runs(thread: Thread) -> list[Run]:
 
 
 def lock(ids: Iterable[str]) -> dict[str, Thread]:
-    """Lock threads and their originals until the transaction ends, and read them afresh.
+    """Lock the threads' families until the transaction ends. Returns them and their originals.
 
-    Everything that writes a thread's rows holds this lock. It is always taken in order of id.
+    Whatever writes a thread's rows holds this lock: the original's row, taken in order of id.
     """
     wanted = set(ids)
-    wanted |= set(Thread.objects.filter(id__in=wanted).values_list("family", flat=True))
-    rows = Thread.objects.select_for_update(no_key=True).filter(id__in=wanted).order_by("id")
-    return {thread.id: thread for thread in rows}
+    originals = Thread.objects.filter(id__in=Thread.objects.filter(id__in=wanted).values("family"))
+    locked = {
+        thread.id: thread for thread in originals.select_for_update(no_key=True).order_by("id")
+    }
+    replays = wanted - locked.keys()
+    return locked | (Thread.objects.in_bulk(replays) if replays else {})
 
 
 def lock_run(run_id: str) -> Run | None:

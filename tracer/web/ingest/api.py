@@ -12,7 +12,8 @@ from tracer.web.access.guards import allow
 router = Router()
 log = logging.getLogger(__name__)
 
-_BODY = {"content": {wire.CONTENT_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+_BODY = {"content": {"application/octet-stream": _BYTES}}
 
 
 class UnavailableError(RefusalError):

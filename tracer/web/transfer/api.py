@@ -1,5 +1,6 @@
 from django.http import HttpResponse
 from ninja import Field, Router, Schema
+from pydantic import StrictBool
 
 from tracer import limits
 from tracer.store import threads
@@ -14,7 +15,9 @@ _FILE = {"description": "A thread's file.", "content": {"application/json": {"sc
 
 
 class Export(Schema):
-    replayable: bool = Field(False, description="Keep the raw text. Takes the reveal permission.")
+    replayable: StrictBool = Field(
+        False, description="Keep the raw text. Takes the reveal permission."
+    )
     reason: str = Field("", max_length=limits.NOTE_LENGTH, description="Needed with `replayable`.")
 
 
