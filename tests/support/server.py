@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -11,18 +10,23 @@ from pathlib import Path
 
 import httpx
 import psutil
+from websockets.sync.client import connect
 
+from tests.support.services import writes_fail
 from tests.support.waiting import PATIENCE_SECONDS, free_port, until
 
 ROOT = Path(__file__).resolve().parents[2]
 TEST_AGENTS = ROOT / "tests" / "agents"
 BIN = Path(sys.executable).parent
-UNFINISHED = ("queued", "running")
 
 
 def clean_environment():
     """This process's variables, without those that only the test run itself needs."""
     return {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
+
+
+def _path(thread):
+    return f"threads/{thread if isinstance(thread, str) else thread['id']}"
 
 
 class Deployment:
@@ -77,32 +81,37 @@ class Deployment:
         return self.execute(self.bin / "python", ROOT / "manage.py", *arguments, **options)
 
     def thread(self, thread):
-        """The JSON of a thread, given its id or earlier JSON of it."""
-        identifier = thread if isinstance(thread, str) else thread["id"]
-        return self.api.get(f"threads/{identifier}").raise_for_status().json()
+        """The JSON of a thread, given its id or any JSON that holds the id."""
+        return self.api.get(_path(thread)).raise_for_status().json()
 
     def wait(self, thread):
-        """Wait until none of the thread's runs is queued or running, and return its JSON."""
+        """Wait until nothing in the thread is queued or running, and return its JSON."""
 
         def finished():
-            found = self.thread(thread)
-            statuses = [run["status"] for run in found["runs"]]
-            return statuses and not any(status in UNFINISHED for status in statuses) and found
+            return not self.api.get(f"{_path(thread)}/progress").raise_for_status().json()["busy"]
 
-        return until(finished, "the thread's runs to end")
+        until(finished, "the thread's runs to end")
+        return self.thread(thread)
 
     def send(self, agent, text, thread=None, **fields):
-        """Start a thread, or continue one, without waiting. Return its JSON."""
+        """Start a thread, or continue one, without waiting. Return the API's reply."""
         if thread is None:
             reply = self.api.post("threads", json={"agent": agent, "text": text, **fields})
         else:
-            identifier = thread if isinstance(thread, str) else thread["id"]
-            reply = self.api.post(f"threads/{identifier}/runs", json={"text": text, **fields})
+            reply = self.api.post(f"{_path(thread)}/runs", json={"text": text, **fields})
         assert reply.is_success, reply.text
         return reply.json()
 
     def run(self, agent, text, thread=None, **fields):
         return self.wait(self.send(agent, text, thread, **fields))
+
+    def watch(self, **options):
+        """Open the socket that the run list listens on."""
+        return connect(
+            f"ws://127.0.0.1:{self.port}/live/all",
+            additional_headers={"Authorization": f"Bearer {self.token}"},
+            **{"proxy": None, "close_timeout": 0, "max_queue": None, **options},
+        )
 
     def await_health(self):
         until(self._ready, f"the server to be ready (see {self.log})")
@@ -111,21 +120,6 @@ class Deployment:
         """kill -9 "web", "worker" or "everything", and wait until it has been started again."""
         with self.down(part):
             pass
-
-    @contextlib.contextmanager
-    def writes_fail(self, processes):
-        """Let these processes write no byte to any file, as on a full disk."""
-
-        def limit(size):
-            for process in processes:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-        limit(0)
-        try:
-            yield
-        finally:
-            limit(resource.RLIM_INFINITY)
 
     def family(self):
         """Every process of the deployment."""
@@ -189,7 +183,7 @@ class Server(Deployment):
         return [self.process.pid]
 
     def disk_full(self):
-        return self.writes_fail(self.family())
+        return writes_fail(self.family())
 
     def child(self, part):
         """The supervisor's "web" or "worker" process."""

@@ -4,6 +4,7 @@
 TEST_DATABASE_URL set to a temporary PostgreSQL.
 """
 
+import contextlib
 import os
 import shutil
 import signal
@@ -24,6 +25,22 @@ def program(name, *folders):
     """Find a program, or skip the test that needs it."""
     path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
     return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
+
+
+@contextlib.contextmanager
+def writes_fail(processes, user=None):
+    """Let these processes of one user write no byte to any file, as on a full disk."""
+
+    def limit(size):
+        for process in processes:
+            command = [program("prlimit"), f"--pid={process.pid}", f"--fsize={size}:"]
+            subprocess.run(command, user=user, capture_output=True)
+
+    limit(0)
+    try:
+        yield
+    finally:
+        limit("unlimited")
 
 
 class Service:

@@ -1,10 +1,11 @@
 """Runs of the `tally` agent, checked against the counts that it keeps itself."""
 
 import itertools
+import json
 from collections import Counter
 from pathlib import Path
 
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE_SECONDS, until
 
 WHOLE_RUN = Counter(before_agent=1, wrap_model_call=2, model=2, tool=1, after_agent=1)
 UP_TO_THE_TOOL = Counter(before_agent=1, wrap_model_call=1, model=1, tool=1)
@@ -24,7 +25,7 @@ class Tally:
     def send(self, after=None):
         """Start a thread, or continue the thread of another tally."""
         thread = self.deployment.send("tally", str(self.file), after and after.thread)
-        self.thread, self.index = thread["id"], len(thread["runs"]) - 1
+        self.thread, self.index = thread["id"], thread["number"] - 1
         return self
 
     def release(self):
@@ -60,3 +61,10 @@ class Tally:
         until(lambda: self.recorded().total() >= WHOLE_RUN.total(), "the run's last spans")
         assert self.recorded() == self.counted() == WHOLE_RUN
         assert self.run()["answer"] == self.file.name
+
+
+def hears_of(watcher, runs, seconds=PATIENCE_SECONDS):
+    """Wait until a socket has been woken for each of the runs."""
+    wanted = {run.thread for run in runs}
+    while wanted:
+        wanted.discard(json.loads(watcher.recv(seconds))["thread"])

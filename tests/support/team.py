@@ -135,7 +135,7 @@ class Team(Deployment):
     @contextlib.contextmanager
     def disk_full(self):
         postgres = psutil.Process(self.postgres.process.pid)
-        with self.writes_fail([postgres, *postgres.children()]):
+        with services.writes_fail([postgres, *postgres.children()], self.postgres.user):
             yield
         self.postgres.restart()  # PostgreSQL stops itself when it cannot write its log.
 

@@ -22,11 +22,12 @@ def test_json_is_read_as_editors_save_it(api_as, encoding):
     ("body", "status", "detail"),
     [
         ('{"name": ', 400, "The body is not valid JSON: Expecting value: line 1 column 10"),
-        ("[" * 66 + "]" * 66, 400, "The JSON is nested more than 64 levels deep."),
+        ('{"a":' + "[" * 65 + "]" * 65 + "}", 400, "The JSON is nested more than 64 levels deep."),
         ("[" * 100_000, 400, "The JSON is nested more than 64 levels deep."),
+        ("[null]", 400, "The body must be a JSON object."),
         ('{"role": "ingest"}', 422, "name: Field required."),
     ],
-    ids=["cut short", "deep", "very deep", "incomplete"],
+    ids=["cut short", "deep", "very deep", "a list", "incomplete"],
 )
 def test_a_bad_body_is_refused_with_its_cause(api_as, body, status, detail):
     reply = post_token(api_as("admin"), body)

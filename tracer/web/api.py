@@ -36,6 +36,8 @@ _REFUSAL = {
 class ShallowJSON(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         body = json.loads(request.body)
+        if not isinstance(body, dict):
+            raise RefusalError("The body must be a JSON object.")
         level = [body]
         for _ in range(limits.JSON_DEPTH + 1):
             level = [
@@ -91,7 +93,9 @@ def _refuse_fields(request: HttpRequest, error: ValidationError) -> HttpResponse
 @api.exception_handler(HttpError)
 def _refuse_request(request: HttpRequest, error: HttpError) -> HttpResponse:
     refusal = RefusalError(error.message)
-    if isinstance(error.__cause__, RecursionError):
+    if isinstance(error.__cause__, RefusalError):
+        refusal = error.__cause__
+    elif isinstance(error.__cause__, RecursionError):
         refusal = RefusalError(f"The JSON is nested more than {limits.JSON_DEPTH} levels deep.")
     elif isinstance(error.__cause__, ValueError):
         refusal = RefusalError(f"The body is not valid JSON: {error.__cause__}.")

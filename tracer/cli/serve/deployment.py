@@ -1,6 +1,7 @@
 """Prepares the data, then keeps a web process and a Celery worker running until told to stop."""
 
 import contextlib
+import os
 import signal
 import socket
 import sys
@@ -21,8 +22,14 @@ from tracer.store.access.roles import Role
 from tracer.store.models import Thread
 
 # With -P, a file in the current folder cannot shadow one of Tracer's imports.
-_PYTHON = [sys.executable, "-P", "-m"]
-_WORKER = [*_PYTHON, "celery", "--quiet", "-A", "tracer.runner.celery:app", "worker", "--beat"]
+_PYTHON = [sys.executable, "-P"]
+_WEB = [*_PYTHON, "-m", "tracer.cli.serve.web"]
+_WORKER = [
+    *_PYTHON,
+    # Celery's warning advises an option that `tracer serve` lacks, so `_greet` gives its own.
+    *("-W", "ignore:You're running the worker with superuser privileges"),
+    *("-m", "celery", "--quiet", "--app", "tracer.runner.celery:app", "worker", "--beat"),
+]
 _TICK_SECONDS = 0.2
 _GRACE_SECONDS = 3
 
@@ -36,7 +43,7 @@ def run(listener: socket.socket, *, demo: bool, reload: bool) -> None:
 
     with contextlib.ExitStack() as children:
         descriptor = listener.fileno()
-        web = Child("web server", [*_PYTHON, "tracer.cli.serve.web", str(descriptor)], [descriptor])
+        web = Child("web server", [*_WEB, str(descriptor)], [descriptor])
         children.callback(web.stop, _GRACE_SECONDS)
         # The worker is stopped first, so that the web server can take its last recordings.
         worker = Child("worker", _WORKER)
@@ -74,6 +81,8 @@ def _greet() -> None:
         f"    {click.style(link, bold=True)}\n\n"
         f"Its data is in {settings.TRACER_DATA}. Press Ctrl+C to stop.\n"
     )
+    if os.geteuid() == 0:
+        click.echo("Warning: Tracer is running as root, and so will your agents' tools.\n")
 
 
 def _follow_up(demo: bool) -> None:

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from tracer.errors import ForbiddenError
+from tracer.errors import ConflictError
 from tracer.store.access import log, people
 from tracer.store.access.models import Person
 from tracer.web.access.guards import Request, needs
@@ -63,7 +63,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 def password(request: Request) -> HttpResponse:
     person = cast(Person, request.user)
     if not request.user.is_authenticated:
-        raise ForbiddenError("A token has no password.")
+        raise ConflictError("A token has no password.")
     # A link is also how a forgotten password is replaced.
     form_class = SetPasswordForm if request.session.get(_BY_LINK) else PasswordChangeForm
     form = form_class(person, request.POST if request.method == "POST" else None)
