@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from tracer import home, limits
+from tracer import limits
 from tracer.cli.client import Client, CommandError, Exit
 from tracer.cli.options import json_option, output
 from tracer.cli.printing import lists
@@ -20,7 +20,7 @@ from tracer.cli.printing.terminal import line
     "--output",
     "path",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write to this file, which only you can read.",
+    help="Write to this file. A new one is readable only by you.",
 )
 @click.option("--replayable", is_flag=True, help="Keep the raw text. Takes the reveal permission.")
 @click.option("--reason", help="Why, for the access log. Needed with --replayable.")
@@ -33,7 +33,8 @@ def export(thread: str, path: Path | None, replayable: bool, reason: str | None)
         click.echo(file, nl=not file.endswith(b"\n"))
         return
     try:
-        home.write_private(path, file.decode())
+        path.touch(mode=0o600)
+        path.write_bytes(file)
     except OSError as error:
         raise CommandError(f"Cannot write {path}: {error.strerror}.", Exit.REFUSED) from None
 

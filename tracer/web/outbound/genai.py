@@ -70,7 +70,8 @@ def _details(node: Node) -> dict[str, Any]:
             "gen_ai.tool.call.arguments": _json(call.get("args")),
             "gen_ai.tool.call.result": "\n".join(map(as_text, node.replies)),
         }
-    return {"tracer.changes": _json(node.changes)}
+    # The conventions have no kind for a hook, and Phoenix would label it as unknown.
+    return {"tracer.changes": _json(node.changes), "openinference.span.kind": "CHAIN"}
 
 
 def _messages(node: Node) -> dict[str, str | None]:
