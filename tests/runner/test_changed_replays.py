@@ -116,6 +116,28 @@ def test_a_recorded_error_is_served_once_to_a_new_retry(bench, openai):
     assert (replay.statuses, len(replay.calls)) == (["diverged"], 2)
 
 
+def test_a_stand_in_comes_from_the_same_step(bench, openai, act):
+    @tracer.middleware("twice")
+    def twice():
+        @lc.wrap_model_call
+        def second_opinion(request, handler):
+            first = handler(request)
+            handler(request.override(system_prompt="Are you sure?"))
+            return first
+
+        return second_opinion
+
+    bench.agent(openai.model(), [act])
+    openai.script(calls("act", {"action": "a"}), "Done.")
+    replay = bench.replay(bench.send("Go"), add=["twice"])
+    assert (replay.statuses, len(replay.calls)) == (["diverged"], 2)
+
+    bench.agent(openai.model(), [act], [twice()])
+    openai.script(calls("act", {"action": "a"}), "Sure.", "Done.", "Quite sure.")
+    replay = bench.replay(bench.send("Go"), without=["second_opinion"], text="Go on")
+    assert replay.answers == ["Done."]
+
+
 def test_strict_stops_at_a_different_request_and_shows_the_nearest_masked(bench):
     bench.agent(script())
     replay = bench.replay(bench.send(f"I am {EMAIL}"), add=[pii()], mode="strict")
@@ -226,6 +248,13 @@ def test_a_changed_history_survives_a_run_that_failed_between(bench, openai):
     replay = bench.replay(bench.send(f"I am {EMAIL}", "Two", "Three"), add=[pii()])
     assert replay.statuses == ["completed", "failed", "completed"]
     assert replay.sent() == ["I am [REDACTED_EMAIL]", "Done.", "Three"]
+
+
+def test_a_run_that_now_fails_is_undone_as_a_worker_would_undo_it(bench):
+    bench.agent(script())
+    replay = bench.replay(bench.send("One", EMAIL, "Three"), add=[pii(strategy="block")])
+    assert replay.statuses == ["completed", "failed", "completed"]
+    assert replay.sent() == ["One", "Done.", "Three"]
 
 
 def test_an_unchanged_replay_gives_each_run_its_own_stack(bench):

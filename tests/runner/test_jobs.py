@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
@@ -21,7 +22,7 @@ from tests.support.script import ask, script
 from tests.support.waiting import until
 from tracer import limits
 from tracer.errors import ConflictError, InvalidError, NotFoundError, TooLargeError, TooManyError
-from tracer.runner import jobs, queue, replays, stacks
+from tracer.runner import checking, jobs, queue, replays, stacks
 from tracer.runner.models import Checkpoint, Job
 from tracer.store import erasure, sealing
 from tracer.store.models import Thread
@@ -77,6 +78,23 @@ def test_a_thread_remembers_across_processes_and_runs_its_messages_in_order(benc
     assert bench.send("One", "Two", "Three").sent() == ["One", "Done.", "Two", "Done.", "Three"]
 
 
+def test_odd_text_and_numbers_reach_the_agent_as_they_were_sent(bench, marks):
+    @lc.before_model
+    def watch(state, runtime):
+        marks.add(ascii((state["messages"][-1].text, runtime.context)))
+
+    text, context = "\0 \ud800 电话", {"\ud800": 2**64 + 1, "none": [None, float("inf")]}
+    bench.agent(script(), middleware=[watch])
+    bench.replay(bench.send(text, context=context)).assert_identical()
+    assert marks.all() == [ascii((text, context))] * 2
+
+
+def test_a_schema_s_references_are_never_fetched(tmp_path):
+    (tmp_path / "schema.json").write_text('{"type": "integer"}')
+    assert checking.fits({"$ref": (tmp_path / "schema.json").as_uri()}, "text")
+    assert not checking.fits({"$ref": "#/$defs/a", "$defs": {"a": {"type": "integer"}}}, "text")
+
+
 def test_checkpoints_are_encrypted_grow_linearly_and_go_with_their_thread(bench):
     def size():
         return len(sealing.unseal(played.thread, Checkpoint.objects.get().data))
@@ -109,6 +127,17 @@ def test_a_failed_run_leaves_the_thread_as_it_was(bench, openai):
     played = bench.send("One", "Two", "Three")
     assert played.statuses == ["completed", "failed", "completed"]
     assert played.sent() == ["One", "Done.", "Three"]
+
+
+def test_a_reply_streams_unless_a_hook_reviews_it_or_its_tokens_would_go_uncounted(bench, openai):
+    for options, stack in [
+        ({}, []),
+        ({}, [lc.ModelRetryMiddleware()]),
+        ({"stream_usage": False}, []),
+    ]:
+        bench.agent(openai.model(**options), middleware=stack)
+        assert bench.send("Hi").calls[0].end.usage.input == 10
+    assert [bool(request.get("stream")) for request in openai.requests] == [True, False, False]
 
 
 def test_async_only_hooks_and_tools_run(bench, openai):
@@ -210,8 +239,9 @@ def test_erasing_a_thread_stops_its_run(hanging, marks):
 def test_a_hook_that_hangs_and_ignores_signals_meets_the_time_limit(bench, settings):
     @lc.before_model
     def stubborn(state, runtime):
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        time.sleep(10**6)
+        while True:
+            with suppress(KeyboardInterrupt):
+                time.sleep(10**6)
 
     settings.TRACER_RUN_SECONDS = 1
     bench.agent(script(), middleware=[stubborn])

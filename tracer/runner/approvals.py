@@ -14,8 +14,7 @@ Pause = dict[str, Any]
 
 
 def pauses(interrupts: Snapshot | None) -> list[Pause]:
-    items = interrupts.get("items") if interrupts else None
-    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+    return _dicts(interrupts.get("items") if interrupts else None)
 
 
 def asked(recording: Recording) -> list[Pause]:
@@ -45,17 +44,18 @@ def question(pause: Pause) -> Any:
 def _calls(value: Any) -> list[dict[str, Any]]:
     if not isinstance(value, dict):
         return []
-    calls = [value] if value.get("type") == "tool_approval" else value.get("action_requests")
-    return [each for each in calls if isinstance(each, dict)] if isinstance(calls, list) else []
+    return [value] if value.get("type") == "tool_approval" else _dicts(value.get("action_requests"))
+
+
+def _dicts(items: Any) -> list[dict[str, Any]]:
+    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
 
 
 def _answer(pause: Pause, decision: Any) -> Any:
     value: Any = pause.get("value")
     if calls := _calls(value):
-        allowed = {
-            each["action_name"]: each["allowed_decisions"]
-            for each in value.get("review_configs", ())
-        }
+        reviews = _dicts(value.get("review_configs"))
+        allowed = {each.get("action_name"): each.get("allowed_decisions") for each in reviews}
         pairs = zip(calls, _one_each(decision, len(calls)), strict=True)
         decisions = [_verdict(call, each, allowed.get(call.get("name"))) for call, each in pairs]
         decision = {"decisions": decisions} if "action_requests" in value else decisions[0]

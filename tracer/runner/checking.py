@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import jsonschema_rs
 
@@ -39,7 +39,13 @@ def fits(schema: Schema, value: Any) -> bool:
 
 def problems(schema: Schema, value: Any) -> Problems:
     found: Problems = {}
-    for error in jsonschema_rs.iter_errors(schema, _encodable(value), validate_formats=False):
+    try:
+        checker = jsonschema_rs.validator_for(
+            schema, validate_formats=False, retriever=_no_fetching
+        )
+    except (ValueError, jsonschema_rs.ReferencingError):
+        return found  # The code that declared this schema still checks the value.
+    for error in checker.iter_errors(_encodable(value)):
         if error.instance_path:
             found.setdefault(str(error.instance_path[0]), f"{_explained(error)}.")
         elif isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
@@ -56,6 +62,10 @@ def argument_problems(offer: Offer, arguments: dict[str, Any]) -> Problems:
     found |= problems(offer.schema, {name: arguments[name] for name in arguments if name in known})
     rule = _RULES.get(offer.name) if offer.builtin else None
     return found or dict(rule(arguments) if rule else ())
+
+
+def _no_fetching(uri: str) -> NoReturn:
+    raise ValueError("A schema may come from a recording, so nothing that it refers to is fetched.")
 
 
 def _inside(value: Any) -> Any:

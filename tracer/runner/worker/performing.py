@@ -105,6 +105,7 @@ class LiveJob:
             checkpoints.seed(config, revive(self.recovered))
         context = _context(graph.context_schema, self.order.context)
         performer = Performer(graph, checkpoints, self.thread, self.agent, config, context)
+        performer.stream_modes = ["messages"] if _streams(graph) else []
         if self.order.decision is None:
             given: Any = {"messages": [*_closings(performer), HumanMessage(self.order.text)]}
         else:
@@ -112,6 +113,12 @@ class LiveJob:
         report(ended := performer.run(self.run, given))
         if ended.status != "failed":
             report(Save(checkpoints.dump(), self.run))
+
+
+def _streams(graph: building.Graph) -> bool:
+    """Tokens show as they come, unless a hook may rewrite them or their count would be lost."""
+    plan = building.blueprint(graph)
+    return not plan.reviews_replies and bool(getattr(plan.arguments["model"], "stream_usage", True))
 
 
 def _context(schema: Any, given: dict[str, Any] | None) -> Any:

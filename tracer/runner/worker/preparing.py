@@ -59,7 +59,7 @@ def _replay(job: Job, origin: Thread, order: Order, options: Options, saved: Sav
         turns,
         {run.number: order.stack or own.get(run.id) for run in firsts},
         options,
-        rebuilds=not threads.get(origin.family).outside,
+        in_workers=not threads.get(origin.family).outside,
         exposure=exposure,
         decision=order.decision,
         saved=saved,

@@ -39,8 +39,8 @@ class ReplayJob:
     stacks: Mapping[int, Stack | None]
     """By the number of the original's run."""
     options: Options
-    rebuilds: bool
-    """The original's runs each had a fresh agent, as in a worker, and so the replay's do."""
+    in_workers: bool
+    """The original ran in workers: each run had a fresh agent, and a failed one was undone."""
     exposure: Exposure | None
     decision: Any
     saved: Save
@@ -109,6 +109,8 @@ class _Replay:
                 if resume is None:
                     return self._undecided(index, performer, run, resumes.left_open(waiting))
             elif status == "completed" or (resume := resumes.after_error()) is None:
+                if status == "failed" and self.job.in_workers and isinstance(given, dict):
+                    performer.checkpoints = Checkpoints(self.branches[-1][1])
                 return True
             run, given = self._open_run(turn), resume.input
 
@@ -158,7 +160,7 @@ class _Replay:
     def _performer(self, turn: Turn, checkpoints: Checkpoints) -> Performer:
         job, first = self.job, turn.recordings[0]
         assert first.start
-        if self.graph is None or job.rebuilds:
+        if self.graph is None or job.in_workers:
             substitute = self.reuse.substitute if job.options.reuse else None
             self.graph = building.build(job.agent, job.stacks[turn.runs[0].number], substitute)
             reviving.forget_classes()

@@ -55,10 +55,11 @@ class _Supervisor:
         self._ended: dict[str, Ended] = {}
         self._saved = False
         """The run has come to its own end, which a late cancel does not undo."""
-        self._started = self._beaten = time.monotonic()
+        self._started = self._beaten = self._looked = time.monotonic()
 
     def run(self) -> None:
-        _patiently(lambda: runs.settle(self.job.run_id, Status.RUNNING))
+        if not self.job.bulk:  # Nobody watches those, and their first event says it soon enough.
+            _patiently(lambda: runs.settle(self.job.run_id, Status.RUNNING))
         self._work = _patiently(lambda: preparing.prepare(self.job, queue.order_of(self.job)))
         with Process(partial(_perform, self._work, tokens.worker_token())) as process:
             deadline = float("inf")
@@ -106,6 +107,9 @@ class _Supervisor:
 
     def _must_stop(self) -> bool:
         now = time.monotonic()
+        if now - self._looked < _LOOK_SECONDS:
+            return False
+        self._looked = now
         if now - self._started > settings.TRACER_RUN_SECONDS:
             reason = f"It reached the time limit of {settings.TRACER_RUN_SECONDS} seconds."
             self.verdict = Stop(Status.FAILED, reason)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tracer.analysis.compare.identity import Identities, Identity
+from tracer.capture.context import here
 from tracer.capture.interception import Call
 from tracer.recording.events import Source
 from tracer.recording.spans import Span
@@ -24,6 +25,10 @@ class Take:
     request: Request
     lane: tuple[str, ...]
     """Who called what. A stand-in comes only from the same lane."""
+
+    @property
+    def step(self) -> tuple[int, int]:
+        return self.run, self.span.start.step
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,8 @@ class Tape:
             self._by_request[take.request].append(take)
             self._by_lane[take.lane].append(take)
         self.used = set(used)
+        self._served_in: dict[tuple[str, ...], object] = {}
+        """By lane: the step of the replay in which its last answer was served."""
 
     def serve(self, call: Call) -> Served | None:
         request, lane = self._describe(call)
@@ -91,11 +98,17 @@ class Tape:
         if call.kind == "tool" and call.input.get("id"):
             # The recorded reply asked for this very call, whose arguments a hook has since changed.
             return next((take for take in left if _same_id(take, call)), None)
-        reached = max((take.place for take in takes if take.place in self.used), default=-1)
-        return next((take for take in left if take.place > reached), None)
+        last = next((take for take in reversed(takes) if take.place in self.used), None)
+        if last is None:
+            return next(iter(left), None)
+        # A second try within one step must not be given the answer to the step after it.
+        again = self._served_in.get(lane) == _present_step()
+        later = (take for take in left if take.place > last.place)
+        return next((take for take in later if (take.step == last.step) == again), None)
 
     def _use(self, take: Take, source: Source) -> Served:
         self.used.add(take.place)
+        self._served_in[take.lane] = _present_step()
         self.stood_in |= source == "stand_in"
         return Served(take, source)
 
@@ -118,6 +131,11 @@ class Tape:
 
 def _lane(kind: str, name: str, caller: str | None) -> tuple[str, ...]:
     return kind, name if kind == "tool" else "", caller or ""
+
+
+def _present_step() -> object:
+    place = here()
+    return place and (place.scope, place.scope.step)
 
 
 def _is_stand_in(span: Span) -> bool:
