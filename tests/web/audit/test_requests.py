@@ -72,7 +72,9 @@ def test_a_live_runs_audit_shows_its_values_but_none_of_its_text(client_as):
     assert "once its run is over" in page
 
 
-@pytest.mark.parametrize("query", ["kind=nope", "since=yesterday", "offset=-1", "limit=100000"])
+@pytest.mark.parametrize(
+    "query", ["kind=nope", "since=yesterday", "until=0", "offset=-1", "limit=100000"]
+)
 def test_a_bad_filter_is_refused_by_name(client_as, query):
     reply = client_as("auditor").get(f"/audit?{query}")
     assert reply.status_code == 422

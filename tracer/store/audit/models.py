@@ -70,7 +70,10 @@ class Item(models.Model):
         indexes = [
             models.Index(fields=["replay", "kind", "-updated", "-id"], name="item_queue"),
             # The counts above the queue read this index alone, already grouped.
-            models.Index(fields=["replay", "kind", "state", "type", "agent"], name="item_counts"),
+            models.Index(
+                fields=["replay", "kind", "state", "type", "agent", "reached", "updated", "seen"],
+                name="item_counts",
+            ),
         ]
 
     def __str__(self) -> str:

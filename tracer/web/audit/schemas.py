@@ -4,6 +4,7 @@ import datetime as dt
 from typing import Annotated, Literal
 
 from ninja import Field, Schema
+from pydantic import BaseModel, BeforeValidator, StrictBool
 
 from tracer import limits
 from tracer.analysis.privacy.notices import NoticeKind
@@ -13,6 +14,7 @@ from tracer.store.audit.models import Item, State
 
 Name = Annotated[str, Field(max_length=limits.NAME_LENGTH)]
 Text = Annotated[str, Field(max_length=limits.NOTE_LENGTH)]
+Day = Annotated[dt.date, BeforeValidator(lambda day: dt.date.fromisoformat(str(day).strip()))]
 ItemId = Annotated[int, Field(ge=1, lt=2**53)]
 
 
@@ -24,8 +26,8 @@ class AuditFilters(Schema):
     middleware: Name = ""
     reached: Literal["", Place, "stream"] = ""
     fingerprint: Name = Field("", description="Finds the same value in every thread.")
-    since: dt.date | None = Field(None, description="The first day, in UTC.")
-    until: dt.date | None = Field(None, description="The last day, in UTC.")
+    since: Day | None = Field(None, description="The first day, in UTC.")
+    until: Day | None = Field(None, description="The last day, in UTC.")
     replays: bool = Field(False, description="List replays in the place of real conversations.")
 
     def filters(self) -> queue.Filters:
@@ -37,7 +39,7 @@ class AuditPage(AuditFilters):
     limit: int = Field(50, ge=1, le=limits.PAGE_SIZE)
 
 
-class AuditEntry(Schema):
+class AuditEntry(BaseModel):
     id: int | None = Field(description="What a review names. Null until the run is over.")
     key: str = Field(description="Names the entry within its thread and that thread's replays.")
     run: int
@@ -127,7 +129,9 @@ class NewReview(Schema):
     items: list[ItemId] = Field(min_length=1, max_length=limits.PAGE_SIZE)
     state: State
     comment: Text = ""
-    everywhere: bool = Field(False, description="Also review the same values in other threads.")
+    everywhere: StrictBool = Field(
+        False, description="Also review the same values in other threads."
+    )
 
 
 class Reviewed(Schema):

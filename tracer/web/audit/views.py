@@ -103,7 +103,8 @@ def _detail(audit: Audit, line: Line) -> dict[str, object]:
 def review(request: Request) -> HttpResponse:
     if not (chosen := request.POST.getlist("item")):
         raise InvalidError("Tick at least one entry to review.")
-    form = forms.read(schemas.NewReview, request.POST, items=chosen)
+    everywhere = "everywhere" in request.POST
+    form = forms.read(schemas.NewReview, request.POST, items=chosen, everywhere=everywhere)
     who = request.actor
     done = reviews.review(form.items, form.state, form.comment, who, everywhere=form.everywhere)
     messages.success(request, f"{count(done, 'item')} marked: {form.state.label.lower()}.")

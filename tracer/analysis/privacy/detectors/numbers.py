@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import phonenumbers
-from stdnum import iban, luhn
+from stdnum import iban, luhn, numdb
 from stdnum.cn import ric
 from stdnum.us import itin, ssn
 
@@ -28,8 +29,8 @@ _OTHER_LABEL = re.compile(
     r"(?i)(?:(?<![a-z])(?:order|invoice|tracking|serial|sku|isbn|part|ticket|ref)|订单|单号|编号)"
     r"(?:[\W_]|number|no|id|is|号|是){0,6}\Z|[$€£¥#]\Z"
 )
-_TRUNK_REGIONS = ("GB", "CN", "FR", "DE", "JP", "AU")
-"""Countries tried for a number that is written with a leading 0 and no country code."""
+_TRUNK_COUNTRIES = (49, 44, 86, 33, 81, 61)
+"""The calling codes tried for a number that is written with a leading 0 and without one."""
 
 
 def _digits(number: str) -> str:
@@ -54,40 +55,51 @@ def _is_ssn(number: str, lead: str) -> bool:
     return "-" in number and valid and not _OTHER_LABEL.search(lead)
 
 
-def _parse(number: str, region: str | None = None) -> phonenumbers.PhoneNumber:
+def _is_in_use(country: int, digits: str) -> bool:
+    return phonenumbers.is_valid_number(phonenumbers.PhoneNumber(country, int(digits)))
+
+
+def _parse(number: str) -> phonenumbers.PhoneNumber:
     try:
-        return phonenumbers.parse(number, region)
+        return phonenumbers.parse(number)
     except phonenumbers.NumberParseException:
         return phonenumbers.PhoneNumber()
 
 
 def _is_international(number: str, lead: str) -> bool:
-    return _could_be_international(number, lead) and phonenumbers.is_valid_number(_parse(number))
+    return _may_be_dialled(number) and phonenumbers.is_valid_number(_parse(number))
 
 
 def _could_be_international(number: str, lead: str) -> bool:
+    """The numbers in examples, and in ranges newer than the library, have only the right length."""
+    if not _may_be_dialled(number):
+        return False
     reason = phonenumbers.is_possible_number_with_reason(_parse(number))
+    return reason == phonenumbers.ValidationResult.IS_POSSIBLE
+
+
+def _may_be_dialled(number: str) -> bool:
     is_amount = re.fullmatch(r"\+\d+\.\d{1,8}|\+\d+0{5}", number)
-    return reason == phonenumbers.ValidationResult.IS_POSSIBLE and not is_amount
+    return 8 <= len(_digits(number)) <= 16 and not is_amount
 
 
 def _is_chinese_mobile(number: str, lead: str) -> bool:
     if number.endswith("000000") or _OTHER_LABEL.search(lead):
         return False
-    return phonenumbers.is_valid_number(_parse(number, "CN"))
+    return _is_in_use(86, _digits(number)[-11:])
 
 
 def _is_american(number: str, lead: str) -> bool:
     if _OTHER_LABEL.search(lead):
         return False
     punctuated = not number.replace(" ", "").isdigit()
-    return punctuated or phonenumbers.is_valid_number(_parse(number, "US"))
+    return punctuated or _is_in_use(1, _digits(number)[-10:])
 
 
 def _is_national(number: str, lead: str) -> bool:
     if not 10 <= len(_digits(number)) <= 12 or _DATE.match(number) or _OTHER_LABEL.search(lead):
         return False
-    return any(phonenumbers.is_valid_number(_parse(number, each)) for each in _TRUNK_REGIONS)
+    return any(_is_in_use(country, _digits(number)) for country in _TRUNK_COUNTRIES)
 
 
 def _is_labelled_phone(number: str, lead: str) -> bool:
@@ -140,15 +152,21 @@ def numbers(text: str) -> Iterator[Match]:
                     yield Match(start, end, kind)
 
 
-_IBAN = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}.)[0-9](?=((?:[ -]?[A-Za-z0-9]){11,30}))")
-_IBAN_GROUP_END = re.compile("[A-Za-z0-9]+")
+_IBAN = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}.)[0-9]")
+
+
+@cache
+def _iban_shape(country: str) -> re.Pattern[str] | None:
+    """A country fixes the length, which says where a spaced IBAN ends and the next word starts."""
+    parts = numdb.get("iban").info(country)[0][1].get("bban", "")
+    length = sum(map(int, re.findall(r"\d+", parts)))
+    return re.compile(rf"(?:[ -]?[A-Za-z0-9]){{{length}}}(?![A-Za-z0-9])") if length else None
 
 
 def ibans(text: str) -> Iterator[Match]:
-    for found in _IBAN.finditer(text):
-        start = found.start() - 2
-        # The words after a spaced IBAN look like more groups, so try each group as the last.
-        for group in _IBAN_GROUP_END.finditer(text, *found.span(1)):
-            if iban.is_valid(text[start : group.end()], check_country=False):
-                yield Match(start, group.end(), "iban")
-                break
+    for check_digits in _IBAN.finditer(text):
+        start = check_digits.start() - 2
+        shape = _iban_shape(text[start : start + 2].upper())
+        rest = shape and shape.match(text, check_digits.end())
+        if rest and iban.is_valid(text[start : rest.end()], check_country=False):
+            yield Match(start, rest.end(), "iban")
