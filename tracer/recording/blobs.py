@@ -17,6 +17,7 @@ from hashlib import blake2b
 
 import msgspec
 
+from tracer import limits
 from tracer.recording.values import Digest
 
 TEXT, VALUE, PATCH, LIST, SNAPSHOT = b"t", b"v", b"p", b"l", b"s"
@@ -60,3 +61,19 @@ def pieces_from(base: list[Digest], messages: list[Digest]) -> list[Digest | tup
         else:
             pieces.append((place, place + 1))
     return pieces
+
+
+def apply(delta: Delta, messages: list[Digest]) -> bool:
+    """Turn the base into the delta's list, in place, so that a long chain costs only its changes.
+
+    False if the list would pass its limit.
+    """
+    first = delta.pieces[0] if delta.pieces else None
+    keeps = isinstance(first, tuple) and first[0] == 0
+    rest: list[Digest] = []
+    for piece in delta.pieces[keeps:]:
+        rest += messages[piece[0] : piece[1]] if isinstance(piece, tuple) else (piece,)
+        if len(rest) > limits.MESSAGES_PER_LIST:
+            return False
+    messages[first[1] if isinstance(first, tuple) and keeps else 0 :] = rest
+    return len(messages) <= limits.MESSAGES_PER_LIST

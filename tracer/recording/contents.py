@@ -59,13 +59,12 @@ class Contents:
             except msgspec.DecodeError:
                 return None
             link = chain[link].base
-        digests = [] if link is None else self._lists[link]
+        if not chain:
+            return self._lists[digest]
+        digests = [] if link is None else self._lists[link].copy()
         for delta in reversed(chain.values()):
-            base, digests = digests, []
-            for piece in delta.pieces:
-                digests += base[piece[0] : piece[1]] if isinstance(piece, tuple) else (piece,)
-                if len(digests) > limits.MESSAGES_PER_LIST:
-                    return None
+            if not blobs.apply(delta, digests):
+                return None
         self._lists[digest] = digests
         return digests
 
