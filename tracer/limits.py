@@ -26,6 +26,7 @@ REMEMBERED_BYTES = 64 * MIB
 
 # Requests from people and scripts.
 REQUEST_BYTES = 8 * MIB
+REPLY_BYTES = 512 * MIB
 MESSAGE_LENGTH = 1_000_000
 JSON_DEPTH = 64
 NAME_LENGTH = 200
@@ -44,6 +45,7 @@ QUEUED_RUNS = 20_000
 BULK_WINDOW = 12
 """Replays of one check that are queued or running at a time."""
 RUN_SECONDS = 900
+LOAD_SECONDS = 120
 FACTORY_SECONDS = 30
 CANCEL_GRACE_SECONDS = 2
 HEARTBEAT_SECONDS = 5
