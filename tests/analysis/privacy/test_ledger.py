@@ -3,6 +3,7 @@ import re
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
+    AgentState,
     HumanInTheLoopMiddleware,
     PIIMiddleware,
     SummarizationMiddleware,
@@ -134,6 +135,19 @@ def test_a_disclaimer_a_summary_and_a_corrected_word_are_not_redactions():
     ]
     [row] = rows(stack, echo, turns=[f"I recieve at {EMAIL}", "Next", "More"])
     assert (row.verdict, row.redactions) == ("unredacted", ())
+
+
+def test_a_state_key_is_redacted_by_a_placeholder_and_not_by_a_new_status():
+    class Profile(AgentState):
+        owner: str
+        phase: str
+
+    @before_model(state_schema=Profile)
+    def redactor(state, runtime):
+        return {"owner": "[NAME]", "phase": "STEP_1"}
+
+    [row] = rows([redactor], turns=[ask("Let's start") | {"owner": "Ann", "phase": "start"}])
+    assert (row.mask, row.redactions[0].field, row.verdict) == ("‹name 1›", "owner", "redacted")
 
 
 def test_redactions_in_wrap_hooks_count_in_both_directions():

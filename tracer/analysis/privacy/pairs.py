@@ -9,13 +9,15 @@ from tracer.analysis.privacy import walk
 from tracer.recording.contents import Contents, Snapshot
 from tracer.recording.values import Digest, Instance, Message
 
-MESSAGE_FIELDS = {
+_MESSAGE_FIELDS = {
     "human": "user message",
     "ai": "reply",
     "tool": "tool result",
     "system": "system prompt",
 }
 _FIELDS = {"args": "tool arguments", "structured_response": "structured response"}
+CONTENT_FIELDS = frozenset({*_MESSAGE_FIELDS.values(), *_FIELDS.values(), "message"})
+"""Any other field is a key of the state."""
 _NOT_CONTENT = frozenset({"model", "tools", "tool_choice", "response_format", "settings", "id"})
 _CANDIDATES = 8
 """A message that has no earlier id is compared with this many of the latest."""
@@ -32,7 +34,7 @@ class Pair(NamedTuple):
 def field_name(name: str, value: Any = None) -> str:
     """A field as a reviewer would call it."""
     if isinstance(value, Message):
-        return MESSAGE_FIELDS.get(value.role, "message")
+        return _MESSAGE_FIELDS.get(value.role, "message")
     return _FIELDS.get(name) or name.removeprefix("state.").removeprefix("update.")
 
 

@@ -8,6 +8,7 @@ from tracer.analysis.history import History
 from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.edits import Edit, Removal
 from tracer.analysis.privacy.pairs import (
+    CONTENT_FIELDS,
     Pair,
     field_name,
     message_pairs,
@@ -21,6 +22,9 @@ from tracer.recording.spans import Span
 from tracer.recording.values import Digest, Instance
 
 _REDACTOR = re.compile(r"(?i)redact|anonym|pseudonym|de.?identif")
+_PSEUDONYMISED = ("user message", "tool result")
+"""In a reply and its tool calls, such a middleware turns pseudonyms back into real names."""
+_CODE = re.compile(r"(?!.*(?:REDACT|MASK|XXX))[\w:-]+", re.ASCII)
 _PRIVACY_GUARD = re.compile(r"(?i)pii|privacy|sensitive|personal.?(?:data|info)|隐私|敏感|个人信息")
 _REFUSAL = re.compile(r"(?i)pii|block|detected|sensitive|personal|not allowed|forbidden")
 
@@ -73,8 +77,9 @@ class Redactions:
         return found
 
     def _in(self, pair: Pair, span: Span | None) -> Iterator[Redaction]:
-        # A reply in which a pseudonym turns back into a name is no redaction of the pseudonym.
-        is_redactor = bool(span and _REDACTOR.search(span.name)) and pair.field != "reply"
+        if pair.field not in CONTENT_FIELDS and _CODE.fullmatch(pair.after):
+            return  # A state key that goes from "start" to "STEP_1" is keeping count.
+        is_redactor = bool(span and _REDACTOR.search(span.name)) and pair.field in _PSEUDONYMISED
         key = (pair.before, pair.after, pair.is_copy, is_redactor)
         if key not in self._edits:
             edit = Edit(pair.before, pair.after, self._scanner)

@@ -27,7 +27,9 @@ DETECTORS: tuple[Detector, ...] = (
 _CLUE = re.compile(r"[0-9@:=/-]|_[A-Za-z_]{10}|[A-Z]{4}| is |[是为]")
 """Every detector needs one of these, so field names and plain words are passed over."""
 _ESCAPE = re.compile(r"\\(?<!sers\\)(?<!sers\\\\)(?:[nrt]|u[0-9a-f]{4})")
-_GENERATED_ID = re.compile(r"(?:lc_run--)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")
+_GENERATED_ID = re.compile(
+    r"(?:lc_|lc_run--)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-[0-9])?|[0-9a-f]{64}"
+)
 
 
 @cache
