@@ -8,6 +8,10 @@ from typing import Any
 class PrivateFormatter(logging.Formatter):
     """Prints where an exception arose and its type. Its text may quote a conversation."""
 
+    def format(self, record: logging.LogRecord) -> str:
+        record.exc_text = None  # Another handler may have left the full text there.
+        return super().format(record)
+
     def formatException(self, info: Any) -> str:
         chain: list[BaseException] = []
         error = info[1]

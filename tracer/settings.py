@@ -44,21 +44,14 @@ USE_I18N = False
 
 INSTALLED_APPS = [
     "tracer.web",
-    *(
-        app
-        for app in (
-            "tracer.store",
-            "tracer.store.audit",
-            "tracer.runner",
-            "tracer.runner.bulk",
-            "tracer.web.outbound",
-        )
-        if any((_PACKAGE.parent / app.replace(".", "/")).glob("models*"))
-    ),
+    "tracer.web.outbound",
+    "tracer.runner",
+    "tracer.runner.bulk",
+    "tracer.store",
     "tracer.store.access",
+    "tracer.store.audit",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
@@ -80,16 +73,17 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 
-_LOADER = "django.template.loaders.filesystem.Loader"
-_LOADERS = [_LOADER, "django.template.loaders.app_directories.Loader"]
+_LOADERS = [
+    "django.template.loaders.filesystem.Loader",
+    "django.template.loaders.app_directories.Loader",
+]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_ASSETS / "templates"],
         "OPTIONS": {
             "loaders": _LOADERS if DEBUG else [("django.template.loaders.cached.Loader", _LOADERS)],
-            "builtins": ["django.templatetags.static"]
-            + ["tracer.web.rendering.tags"] * any(_PACKAGE.glob("web/rendering/tags*")),
+            "builtins": ["django.templatetags.static", "tracer.web.rendering.tags"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
@@ -119,7 +113,6 @@ if _postgresql := env.postgresql("TRACER_DATABASE_URL"):
                 key.upper(): _postgresql.pop(key, "")
                 for key in ("user", "password", "host", "port")
             },
-            "CONN_HEALTH_CHECKS": True,
             "OPTIONS": {
                 "connect_timeout": 5,
                 "pool": {"min_size": 1, "max_size": _pool, "timeout": 15} if _pool else False,
@@ -164,10 +157,12 @@ if _redis := env.url("TRACER_REDIS_URL", "redis", "rediss"):
     CELERY_BROKER_URL = _redis
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+    # The retry also covers a connection that a restart of Redis left stale.
+    _host = {"address": _redis, "socket_connect_timeout": 2, "retry_on_timeout": True}
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [{"address": _redis, "socket_connect_timeout": 2}]},
+            "CONFIG": {"hosts": [_host]},
         }
     }
 else:
@@ -237,7 +232,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "logging.Formatter",
+            "class": "logging.Formatter" if DEBUG else "tracer.logs.PrivateFormatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
-from django.db import close_old_connections
+from django.db import close_old_connections, connection
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
@@ -28,4 +28,7 @@ class PooledHandler(ASGIHandler):
         try:
             return self.get_response(request)
         finally:
+            # After a restart of PostgreSQL every pooled connection is dead, not only this one.
+            if connection.errors_occurred and (pool := getattr(connection, "pool", None)):
+                pool.check()
             close_old_connections()

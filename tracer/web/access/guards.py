@@ -19,7 +19,7 @@ from tracer.web.access.identity import Request, actor_in, bearer, header
 from tracer.web.access.rate import RateLimit
 from tracer.web.refusals import STALE_FORM, NotSignedInError
 
-__all__ = ["Request", "allow", "needs", "socket_actor", "socket_guard"]
+__all__ = ["Request", "allow", "needs", "socket_guard"]
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 Application = Callable[..., Awaitable[None]]
@@ -80,9 +80,6 @@ class Token(HttpBearer):
 def allow(permission: Permission) -> Token:
     """Guard an API operation: `@router.get("/path", auth=allow("read"))`."""
     return Token(permission)
-
-
-socket_actor = actor_in
 
 
 def socket_guard(inner: Application) -> Application:
