@@ -95,6 +95,20 @@ def test_a_run_that_came_in_many_batches_ends_as_one_chunk_and_one_pack():
     assert raw.recordings(Thread.objects.get())[0].answer.text == "It is green."
 
 
+def test_a_large_live_run_always_says_where_it_is_and_ends_with_full_counts():
+    replies = [calls("lookup", *({"query": str(number)} for number in range(220))), "Done"]
+    [body] = talk("Look them all up", replies=replies)
+    kinds = [getattr(event, "kind", "") for event in wire.read_events(parts(body)[0].events)]
+    last_call = len(kinds) - kinds[::-1].index("model")
+    most, calling, rest = split(body, last_call - 1, last_call)
+
+    [row] = door.open_thread(deliver([most, calling])).rows
+    assert (row.summary.now, row.summary.model_calls) == ("Calling model large", 1)
+
+    [row] = door.open_thread(deliver([rest])).rows
+    assert (row.summary.now, row.summary.model_calls, row.summary.tool_calls) == ("", 2, 220)
+
+
 def test_a_large_text_is_stored_once_and_read_only_when_asked_for():
     large = random.Random(1).randbytes(60_000).hex()
     thread = store(large, "And again", "Once more")

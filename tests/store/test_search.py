@@ -39,7 +39,7 @@ def test_words_are_found_however_they_are_typed():
         "谢",
         "ｒｅｆｕｎｄ",
     ]
-    for typed in [*found, "कृपया", "walnut", "accounts", '"refund"*', "refund) (order"]:
+    for typed in [*found, "कृपया", "walnuts", "account", "refunding", '"refund"*', "refund) (order"]:
         assert questions(q=typed) == [text], typed
     for typed in ["refund else", "退谢", "fund", "***", "OR", "' OR 1=1 --"]:
         assert questions(q=typed) == [], typed

@@ -144,7 +144,7 @@ def text(thread: Thread, text: str) -> str:
 def _row(run: Run, view: View) -> RunRow:
     report, mask = reports.read(run), view.text
     s = report.summary
-    now = s.now if run.active else ""
+    now = mask(s.now) if run.active else ""
     return RunRow(
         run=run,
         summary=replace(s, question=mask(s.question), answer=mask(s.answer), now=now),

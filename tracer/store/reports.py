@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tracer import limits
+from tracer.analysis import outcome
 from tracer.analysis.findings import Finding
 from tracer.analysis.summary import Summary, summarize
 from tracer.recording.runs import Recording
@@ -12,6 +13,7 @@ from tracer.store.models import Run, Status, storable
 from tracer.store.sealing import seal, unseal
 
 _EXCERPT = 500
+_LARGE_RUN = 200
 
 
 class Report(Struct):
@@ -36,6 +38,18 @@ def make(shown: Recording, findings: list[Finding]) -> Report:
     tags = tags[: limits.TAGS_PER_RUN] if isinstance(tags, list | tuple) else []
     names = [storable(tag) for tag in tags if isinstance(tag, str)]
     return Report(summary, findings, names, "" if label is None else storable(str(label)))
+
+
+def advance(report: Report, recording: Recording) -> Report | None:
+    """The report with its present place, if a large live run has grown too little for a new one.
+
+    A run is then summarised a logarithmic number of times, not once a batch.
+    """
+    spans, now = report.summary.spans, outcome.current(recording)
+    if spans < _LARGE_RUN or len(recording.spans) > spans * 1.2 or now is None:
+        return None
+    place = {"now": outcome.doing(now), "now_span": now.id, "now_since_us": now.start.at}
+    return replace(report, summary=replace(report.summary, **place))
 
 
 def read(run: Run) -> Report:

@@ -58,6 +58,8 @@ class Review:
     def report(self, run: Run, notes: list[str] | None) -> tuple[Report, Entry | None]:
         """The run's report and, unless `notes` is None, its search entry."""
         events, recording = self._read[run.id]
+        if run.active and notes is None and (same := reports.advance(reports.read(run), recording)):
+            return same, None
         found = [] if run.active or not recording.start else self._findings(run, recording)
         bare: tuple[Report, Entry | None] = Report(findings=found), Entry(run=run, terms=[])
         return _tolerate(run, lambda: self._describe(run, events, found, notes), bare)

@@ -1,7 +1,7 @@
 """Turns text and facets into the keyed hashes that the search index holds.
 
 The index is blind: it tells someone without the key nothing of the words. So it matches whole
-words, and in scripts that use no spaces it matches characters and pairs of characters.
+words, English ones by their stem, and in scripts without spaces, characters and pairs of them.
 """
 
 import re
@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
+
+from Stemmer import Stemmer
 
 from tracer import limits
 from tracer.recording.codec import to_utf8
@@ -23,6 +25,7 @@ _STRETCH = re.compile(f"[{_UNSPACED}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Indic vowel signs are not letters to `\w`, but they are inside words.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])+")
+_stem = Stemmer("english", 0).stemWord
 _SPACE_FOR_SIGNS = {code: " " for code in range(128) if not chr(code).isalnum()}
 
 
@@ -58,10 +61,12 @@ def facet(kind: str, *values: str) -> str:
 
 def hashes(terms: Iterable[str]) -> list[int]:
     key = keys.current().store
-    return [_hash(key, term) for term in islice(terms, limits.TERMS_PER_RUN)]
+    return list({_hash(key, term) for term in islice(terms, limits.TERMS_PER_RUN)})
 
 
 @lru_cache(maxsize=32_768)
 def _hash(_key: bytes, term: str) -> int:
     """40 bits: among ten million distinct terms, one search in 100,000 finds a stranger."""
+    if term.isascii() and term.isalpha():
+        term = _stem(term)
     return int.from_bytes(keys.keyed_hash(b"term", to_utf8(term), size=5))
