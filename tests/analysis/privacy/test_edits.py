@@ -156,3 +156,4 @@ def test_thousands_of_values_in_one_text_are_all_found():
     before = "\n".join(f"row {n}, u{n}@corp.example" for n in range(8000))
     after = "\n".join(f"row {n}, [REDACTED_EMAIL]" for n in range(8000))
     assert len(removed(before, after)) == 8000
+    assert len(removed(before, f"Checked.\n{after}")) == 8000

@@ -7,23 +7,21 @@ summary are none of these.
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import Indel, Levenshtein
 
 from tracer.analysis.privacy.detectors.match import CJK, Match
 from tracer.analysis.privacy.detectors.scanner import Scanner
+from tracer.analysis.privacy.hunks import WORD, Hunk, hunks, whole
 from tracer.analysis.privacy.placeholders import PATTERN, Placeholder, Strategy, placeholders
 from tracer.analysis.privacy.spelling import canonical
 
-_TOKEN = re.compile(rf"{PATTERN.pattern}|[^\W_{CJK}]+|\s+|.", re.DOTALL)
-_WORD = re.compile(rf"[^\W_{CJK}]+|[{CJK}]")
 _CORE = re.compile(r"[\w/~+$€£¥](?:.*[\w/=%])?", re.DOTALL)
-_MOST_CELLS, _MOST_EDITS = 50_000_000, 5_000
-"""The best alignment is quadratic. Long texts get a banded one, or none if they were rewritten."""
 _LONGEST_GUESS, _LONGEST_VALUE = 120, 10_000
 _MOST_WORDS = 6
 _CORRECTION = 85
@@ -59,20 +57,20 @@ class Edit:
         marks = placeholders(self.after)
         if not (marks or self.known or is_redactor):
             return []
-        found = self._fill(0, len(self.before), 0, len(self.after), marks)
+        found, changes = self._fill(whole(self.before, self.after), marks), []
         if found is None:
-            hunks = self._hunks()
-            found = [each for hunk in hunks for each in self._explain(*hunk, is_redactor)]
-            changed = sum(stop - start for start, stop, _, _ in hunks)
-        else:
-            changed = 0
+            changes = hunks(self.before, self.after, self.scanner)
+            found = [each for hunk in changes for each in self._explain(hunk, is_redactor)]
         found = [each for each in found if not self._was_placeholder(each)]
+        return found if not is_copy or self._keeps_the_rest(found, changes) else []
+
+    def _keeps_the_rest(self, found: list[Removal], changes: list[Hunk]) -> bool:
+        """A redacted copy keeps most other words. A summary with a placeholder in it does not."""
         taken = sum(each.end - each.start for each in found)
-        if is_copy and changed - taken > (len(self.before) - taken) / 2:
-            return []
-        if is_copy and taken >= len(self.before.strip(" .!?\n")) and not self.known:
-            return []
-        return found
+        if not self.known and taken >= len(self.before.strip(" .!?\n")):
+            return False
+        changed = sum(hunk.end - hunk.start for hunk in changes)
+        return changed - taken <= (len(self.before) - taken) / 2
 
     def _was_placeholder(self, removal: Removal) -> bool:
         if self._known_in(removal.start, removal.end):
@@ -86,10 +84,9 @@ class Edit:
     def _known_in(self, start: int, end: int) -> list[Match]:
         return self.known[bisect_right(self._ends, start) : bisect_left(self._starts, end)]
 
-    def _fill(
-        self, start: int, end: int, first: int, last: int, marks: list[Placeholder]
-    ) -> list[Removal] | None:
-        """Read `after[first:last]` as `before[start:end]` with blanks, if it is exactly that."""
+    def _fill(self, hunk: Hunk, marks: list[Placeholder]) -> list[Removal] | None:
+        """Read the new text as the old with blanks in it. None if it is not exactly that."""
+        start, end, first, last = hunk
         groups = _grouped(self.after, marks)
         if not groups:
             return None
@@ -113,7 +110,7 @@ class Edit:
         """The values in the stretch that one placeholder, or several in a row, stand for."""
         old, new = self.before[start:end], self.after[group[0].start : group[-1].end]
         mark = next((each for each in group if self.after[each.start : each.end] not in old), None)
-        if mark is None or _WORD.findall(old) == _WORD.findall(new):
+        if mark is None or WORD.findall(old) == WORD.findall(new):
             return []
         known = self._known_in(start, end)
         certain = any(each.certain for each in group)
@@ -121,7 +118,7 @@ class Edit:
             return []
         found = [Removal(*match, mark.strategy, mark.start) for match in known]
         if len(group) == 1:
-            covered = len(known) == 1 and not _WORD.search(
+            covered = len(known) == 1 and not WORD.search(
                 self.before[start : known[0].start] + self.before[known[0].end : end]
             )
             stretches = [] if covered else [(start, end)]
@@ -151,57 +148,29 @@ class Edit:
         right = re.match("[A-Za-z0-9]*", self.before[end : end + 64])
         return start - (left.end() if left else 0), end + (right.end() if right else 0)
 
-    def _hunks(self) -> list[tuple[int, int, int, int]]:
-        """Where the texts differ, by whole words. A space alone does not part two changes."""
-        old, new = self._tokens(self.before), self._tokens(self.after)
-        if len(old) * len(new) <= _MOST_CELLS:
-            opcodes = Indel.opcodes(old, new)
-        elif Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS) <= _MOST_EDITS:
-            opcodes = Levenshtein.opcodes(old, new, score_hint=32)
-        else:
-            return [(0, len(self.before), 0, len(self.after))]
-        old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (old, new))
-        hunks: list[tuple[int, int, int, int]] = []
-        for tag, a, b, c, d in opcodes.as_list():
-            if tag == "equal":
-                continue
-            start, first = old_at[a], new_at[c]
-            if hunks and not _WORD.search(self.before, hunks[-1][1], start):
-                start, _, first, _ = hunks.pop()
-            hunks.append((start, old_at[b], first, new_at[d]))
-        return hunks
-
-    def _tokens(self, text: str) -> list[str]:
-        tokens: list[str] = []
-        reached = 0
-        for start, end, _ in self.scanner.scan(text):
-            tokens += (*_TOKEN.findall(text[reached:start]), text[max(start, reached) : end])
-            reached = end
-        return tokens + _TOKEN.findall(text[reached:])
-
-    def _explain(
-        self, start: int, end: int, first: int, last: int, is_redactor: bool
-    ) -> Iterator[Removal]:
+    def _explain(self, hunk: Hunk, is_redactor: bool) -> Iterator[Removal]:
+        """The redactions in one of several changes that a hook made to a text."""
+        start, end, first, last = hunk
         old, new = self.before[start:end], self.after[first:last]
         marks = [
             mark._replace(start=mark.start + first, end=mark.end + first)
             for mark in placeholders(new)
             if new[mark.start : mark.end] not in old
         ]
-        if (filled := self._fill(start, end, first, last, marks)) is not None:
+        if (filled := self._fill(hunk, marks)) is not None:
             yield from filled
             return
         known = self._known_in(start, end)
         gone = [match for match in known if not self._survives(match, new)]
-        other_words = len(_WORD.findall(old)) - sum(
-            len(_WORD.findall(self.before, match.start, match.end)) for match in known
+        other_words = len(WORD.findall(old)) - sum(
+            len(WORD.findall(self.before, match.start, match.end)) for match in known
         )
         # Among other new words, only a placeholder in capitals can be told from a remark.
         plain = (m for m in marks if m.strategy == "redact" and not _has_lower(self.after, m))
         mark = next((each for each in marks if each.certain), None) or next(plain, None)
         if other_words > _MOST_WORDS and not (mark and mark.certain):
             return
-        folders = 2 * sum(match.type == "user_name" for match in gone)  # "C:\\Users" goes with it.
+        folders = 2 * sum(match.type == "user_name" for match in gone)  # "C:\Users" goes with it.
         if gone and (marks or other_words <= folders):
             strategy = marks[0].strategy if marks else "redact"
             yield from (Removal(*match, strategy, first) for match in gone)
@@ -217,13 +186,20 @@ class Edit:
     def _survives(self, match: Match, new: str) -> bool:
         """Whether a value was only moved, reformatted, corrected or cut short."""
         value = self.before[match.start : match.end]
-        if (stump := new.strip(" .…")) and value.startswith(stump):
+        if (stump := new[: len(value) + 4].strip(" .…")) and value.startswith(stump):
             return True
         key = canonical(value, match.type)
-        others = (canonical(new[start:end], kind) for start, end, kind in self.scanner.scan(new))
-        if any(fuzz.ratio(key, other) >= _CORRECTION for other in others):
+        if any(fuzz.ratio(key, other) >= _CORRECTION for other in islice(self._keys(new), 8)):
             return True
-        return self.before.count(value) <= self.after.count(value)
+        return key not in self._fewer
+
+    @cached_property
+    def _fewer(self) -> Counter[str]:
+        """The detected values that stand less often in the text after."""
+        return Counter(self._keys(self.before)) - Counter(self._keys(self.after))
+
+    def _keys(self, text: str) -> Iterator[str]:
+        return (canonical(text[start:end], kind) for start, end, kind in self.scanner.scan(text))
 
 
 def _has_lower(text: str, mark: Placeholder) -> bool:

@@ -113,7 +113,7 @@ class Masks:
         return masked.encode(errors="surrogateescape") if type(value) is bytes else masked
 
     def _dictionary(self, fields: dict[Any, Any]) -> dict[Any, Any]:
-        masked = {}
+        masked: dict[Any, Any] = {}
         for key, item in fields.items():
             sentence = walk.labelled(key, item)
             if sentence and self.hits(sentence):
