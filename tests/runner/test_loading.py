@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from tracer import registry
-from tracer.runner.worker import loading
+from tracer import limits, registry
 from tracer.runner.worker.loading import load
 
 
@@ -48,7 +47,7 @@ def test_a_broken_file_is_reported_with_its_traceback_and_the_rest_load(write):
 
 
 def test_a_file_that_never_finishes_loading_is_given_up(write, monkeypatch):
-    monkeypatch.setattr(loading, "LOAD_SECONDS", 1)
+    monkeypatch.setattr(limits, "LOAD_SECONDS", 1)
     [error] = load([write("serves.py", "import signal\nwhile True: signal.pause()")])
     assert error.message.startswith("TimeoutError")
 

@@ -10,10 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tracer import limits
 from tracer.capture.credentials import scrub
 from tracer.runner.catalog import LoadError
-
-LOAD_SECONDS = 120
 
 _NOT_AGENTS = ("_*", ".*", "test_*", "*_test.py", "tests", "conftest.py", "setup.py", "manage.py")
 _NOT_SOURCE = ("node_modules", "site-packages", "build", "dist")
@@ -33,7 +32,7 @@ def load(sources: Iterable[str]) -> list[LoadError]:
             errors.append(load_error(source, error))
         for file in files:
             try:
-                with within(LOAD_SECONDS):
+                with within(limits.LOAD_SECONDS):
                     importer.run(file)
             except (Exception, SystemExit) as error:
                 errors.append(load_error(str(file), error))
