@@ -4,15 +4,14 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, Runtime, before_model
 from langchain_core.messages import RemoveMessage
+from pydantic import PositiveInt
 
 import tracer
 
 
 @tracer.middleware("trim")
-def trim(keep: int = 10, keep_first: bool = True) -> AgentMiddleware:
+def trim(keep: PositiveInt = 10, keep_first: bool = True) -> AgentMiddleware:
     """Remove all but the last `keep` messages and, optionally, the first."""
-    if keep < 1:
-        raise ValueError("keep must be at least 1.")
 
     @before_model(name="trim")
     def remove_old(state: AgentState, runtime: Runtime) -> dict[str, Any] | None:

@@ -75,3 +75,12 @@ def test_agents_are_listed_with_their_stacks(server):
     assert "mask_a_copy" in next(
         line for line in server.cli("agents").stdout.splitlines() if line.startswith("leaky")
     )
+
+
+def test_one_run_of_a_thread_can_be_shown_alone(server):
+    thread = server.run("editor", "Thanks", server.run("editor", "Hello"))
+    show = ("show", thread["id"], "--run")
+
+    assert server.cli_json(*show, "2") == thread["runs"][1]
+    assert server.cli(*show, "2").stdout.startswith("Run 2  completed")
+    assert "has runs 1 to 2" in server.cli(*show, "3", check=False).stderr

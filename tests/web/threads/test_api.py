@@ -177,3 +177,11 @@ def test_a_misspelt_field_is_refused_and_not_ignored(api):
     body = {"agent": "support", "text": "Hello", "stakc": "safe"}
 
     assert "stakc" in api("threads", body, status=422)["fields"]
+
+
+def test_payloads_that_repeat_past_the_limit_are_refused_but_a_run_can_be_read(api, monkeypatch):
+    monkeypatch.setattr("tracer.limits.REPLY_BYTES", 25_000)
+    thread = store("word " * 2_000, "Two", "Three")
+
+    assert "one run" in api(f"threads/{thread.id}?payloads=true", status=413)["detail"]
+    assert api(f"runs/{first_run(api, thread)['id']}?payloads=true")["spans"][0]["input"]

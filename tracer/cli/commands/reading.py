@@ -33,11 +33,19 @@ def list_threads(limit: int, **filters: str | bool | None) -> None:
 @click.argument("thread")
 @click.option("--payloads", is_flag=True, help="Add each span's masked input and output.")
 @click.option("--changes", is_flag=True, help="Add each span's changes to the JSON too.")
+@click.option("--run", "number", type=int, metavar="N", help="Print only this run, from 1.")
 @json_option
-def show(thread: str, payloads: bool, changes: bool) -> None:
+def show(thread: str, payloads: bool, changes: bool, number: int | None) -> None:
     """Print a thread: its hooks, what each changed, and findings."""
-    found = Client().get("threads", thread, payloads=payloads, changes=changes or not wants_json())
-    output(found, partial(threads.thread, trees=range(1, found["length"] + 1)))
+    api, depth = Client(), {"payloads": payloads, "changes": changes or not wants_json()}
+    if number is None:
+        found = api.get("threads", thread, **depth)
+        output(found, partial(threads.thread, trees=[run["number"] for run in found["runs"]]))
+        return
+    ids = {run["number"]: run["id"] for run in api.get("threads", thread, "progress")["runs"]}
+    if number not in ids:
+        raise click.BadParameter(f"this thread has runs 1 to {len(ids)}.", param_hint="--run")
+    output(api.get("runs", ids[number], **depth), threads.run)
 
 
 @click.command()

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from tracer.analysis import wording
 from tracer.cli import options
 from tracer.cli.client import Client, Exit
 from tracer.cli.commands.running import exit_unless_well
@@ -106,7 +107,7 @@ def check(report: BinaryIO | None, timeout: float | None, **choices: Any) -> Non
 
 
 def _show_progress(api: Client, started: Any, timeout: float | None) -> None:
-    label = f"Replaying {started['total']:,}"
+    label = f"Replaying {wording.count(started['total'], 'thread')}"
     with click.progressbar(
         length=started["total"], label=label, show_pos=True, file=sys.stderr, hidden=wants_json()
     ) as bar:

@@ -15,17 +15,22 @@ def thread(found: Any, trees: Collection[int]) -> Iterator[str]:
     """`trees` has the numbers of the runs whose spans are shown."""
     origin = f"  {found['mode']} replay of {found['origin']}" if found["origin"] else ""
     yield f"Thread {bold(found['id'])}  {line(found['agent'])}{origin}"
-    for run in found["runs"]:
-        inherited = dim("  inherited") * (run["number"] <= found["inherited"])
-        yield from ("", heading(run) + inherited)
-        yield from _request(run)
-        if run["spans"] and run["number"] in trees:
-            yield from spans.tree(run)
-        yield from result(run)
+    for each in found["runs"]:
+        yield ""
+        inherited = each["number"] <= found["inherited"]
+        yield from run(each, tree=each["number"] in trees, inherited=inherited)
     if found["runs"] and (pending := found["runs"][-1]["pending"]):
         yield from ("", *map(_approval, pending))
         yield f"Decide with: tracer resume {found['id']} --decision approve|reject|JSON"
     yield from ("", dim(line(found["url"])))
+
+
+def run(found: Any, *, tree: bool = True, inherited: bool = False) -> Iterator[str]:
+    yield heading(found) + dim("  inherited") * inherited
+    yield from _request(found)
+    if tree and found["spans"]:
+        yield from spans.tree(found)
+    yield from result(found)
 
 
 def heading(run: Any) -> str:
@@ -39,14 +44,15 @@ def heading(run: Any) -> str:
         usage["cost"] is not None and money(usage["cost"]),
     ]
     told = [fact for fact in facts if fact and fact.lower() != run["status"]]
-    return f"{bold('Run ' + str(run['number']))}  {status(run['status'])}  {line(' · '.join(told))}"
+    parts = [bold(f"Run {run['number']}"), status(run["status"]), line(" · ".join(told))]
+    return "  ".join(filter(None, parts))
 
 
 def result(run: Any) -> Iterator[str]:
     if run["answer"]:
         yield from labelled("answer", run["answer"])
     if run["stand_ins"]:
-        yield from labelled("note", "Stand-ins were recorded for other requests than these.")
+        yield from labelled("note", "This rests on stand-ins: a live run might answer otherwise.")
     if run["reason"] or run["error"]:
         yield from labelled("reason", run["reason"] or spans.error(run["error"]))
     if run["dropped"]:

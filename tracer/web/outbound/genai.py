@@ -23,7 +23,7 @@ def request(agent: str, spans: list[Span]) -> bytes:
     service.resource.attributes.extend(_attributes({"service.name": agent}))
     scope = service.scope_spans.add(spans=spans)
     scope.scope.name = "tracer"
-    return export.SerializeToString()
+    return bytes(export.SerializeToString())
 
 
 def span(node: Node) -> Span:
@@ -63,11 +63,10 @@ def _details(node: Node) -> dict[str, Any]:
             **_messages(node),
         }
     if node.kind == "tool":
-        call = node.input or {}
         return {
             "gen_ai.tool.name": node.name,
-            "gen_ai.tool.call.id": as_text(call.get("id")),
-            "gen_ai.tool.call.arguments": _json(call.get("args")),
+            "gen_ai.tool.call.id": as_text(node.given("id")),
+            "gen_ai.tool.call.arguments": _json(node.given("args")),
             "gen_ai.tool.call.result": "\n".join(map(as_text, node.replies)),
         }
     # The conventions have no kind for a hook, and Phoenix would label it as unknown.

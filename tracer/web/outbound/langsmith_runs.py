@@ -75,7 +75,7 @@ def _time(micros: int) -> datetime:
 
 def _payloads(node: Node) -> tuple[dict[str, Any], dict[str, Any]]:
     if node.kind == "tool":
-        arguments = (node.input or {}).get("args")
+        arguments = node.given("args")
         inputs = arguments if isinstance(arguments, dict) else {"input": arguments}
         return inputs, {"output": "\n".join(map(as_text, node.replies))}
     if node.kind not in ("run", "model"):

@@ -67,12 +67,15 @@ class Node:
     def input(self) -> Snapshot | None:
         return self.span.input if self.span else self.recording.input
 
+    def given(self, field: str) -> Any:
+        return self.input.get(field) if self.input else None
+
     @property
     def prompt(self) -> list[Message]:
         """The messages that a model or the run was given."""
         if self.input is None:
             return []
-        system = self.input.get("system")
+        system = self.given("system")
         return [*([system] if isinstance(system, Message) else []), *self.input.messages]
 
     @property

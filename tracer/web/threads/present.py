@@ -1,5 +1,6 @@
 """The JSON of threads and runs. All text in it comes through the store's door."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -37,7 +38,8 @@ def thread(row: Thread, depth: Depth | None = None) -> schemas.Thread:
 
 def run(shown: door.Shown, place: int, depth: Depth) -> schemas.Run:
     row, recording, values = shown.rows[place], shown.recordings[place], depth.values
-    run_id, setting = row.run.id, recording.setting or {}
+    run_id = row.run.id
+    setting: Mapping[str, Any] = recording.setting or {}
     question, answer = History.of(recording.input).last("human"), recording.answer
     stack = [each.name for each in recording.agent.stack]
     waiting = row.run.status == Status.WAITING
