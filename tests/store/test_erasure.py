@@ -1,7 +1,9 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.apps import apps
+from django.db import connection
 from django.utils import timezone
 
 from tests.store.stored import (
@@ -43,6 +45,21 @@ def test_erasing_a_thread_takes_its_replays_and_every_row_about_them():
     [entry] = log.entries("erase")
     assert (entry.subject, entry.reason) == (thread.id, "‹email 1› asked")
     assert questions(q="write", replays="1") == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_erased_threads_key_is_gone_from_the_database():
+    kept, thread = store("Hello"), store("Goodbye")
+
+    erasure.erase([thread], "ana")
+
+    if connection.vendor == "sqlite":
+        file = Path(connection.settings_dict["NAME"])
+        left = b"".join(each.read_bytes() for each in file.parent.glob(file.name + "*"))
+    else:
+        left = b"".join(Thread.objects.values_list("key", flat=True))
+    assert bytes(kept.key) in left
+    assert bytes(thread.key) not in left
 
 
 def test_late_batches_do_not_bring_an_erased_thread_back():

@@ -5,6 +5,8 @@ import pytest
 from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from langchain.agents import create_agent
+from langgraph.checkpoint.memory import InMemorySaver
 from msgspec import Raw
 
 from tests.store.stored import (
@@ -20,11 +22,12 @@ from tests.store.stored import (
     talk,
     work,
 )
-from tests.support.script import calls
+from tests.support.script import ask, calls, script
 from tracer import limits
+from tracer.capture.local import record
 from tracer.errors import RefusalError, TooLargeError
 from tracer.recording import wire
-from tracer.recording.values import MISSING
+from tracer.recording.values import MISSING, leaves
 from tracer.store import door, losses, raw, runs, stats, threads
 from tracer.store.ingest import ingest
 from tracer.store.models import Chunk, LargeBlob, Pack, Run, Thread
@@ -126,6 +129,23 @@ def test_lost_content_is_asked_for_again_and_then_heals_the_run():
 
     assert not Run.objects.exclude(lacking=None).exists()
     assert repr(MISSING) not in everything_shown(Thread.objects.get())
+
+
+def test_after_a_batch_is_lost_for_good_the_senders_next_run_is_whole():
+    config = {"configurable": {"thread_id": "1"}}
+    with record() as taped:
+        agent = create_agent(script(), middleware=[pii()], checkpointer=InMemorySaver())
+        for turn in range(8):
+            agent.invoke(ask(f"Turn {turn}"), config)
+            body = taped.bodies[-1]
+            if turn != 5:
+                taped.outbox.forget(ingest(body).forget)
+
+    shown = door.open_thread(Thread.objects.get())
+    assert shown.runs[-1].lacking is None
+    state = shown.recordings[-1].state_before
+    assert [each.text for each in state.messages[::2]] == [f"Turn {turn}" for turn in range(7)]
+    assert MISSING not in leaves(dict(state))
 
 
 def test_a_bad_event_or_part_costs_none_of_its_neighbours():
