@@ -24,7 +24,7 @@ class CallSpan(OpenSpan):
     ) -> None:
         kind: Literal["model", "tool"] = "tool" if call == "tool" else "model"
         super().__init__(place, kind, "", place.scope.journal.options.rules)
-        self.source: Source = "live"
+        self.source: Source | None = "live"
         self.streamed = False
         self.send: Callable[[Sequence[tuple[str, Any]]], None] | None = None
         self.writes: list[tuple[str, Any]] = []
@@ -66,7 +66,7 @@ class CallSpan(OpenSpan):
         caller, agent = context.caller(self.place), self.place.scope.blueprint.name
         by = caller.name if caller else None
         call = interception.Call(self._call, self.name, sent, by, agent, self._target, self.send)
-        self.source = "stand_in"  # Should the tape refuse, the call was still not a live one.
+        self.source = None  # Where the tape refuses, nothing answers.
         answer = interception.interceptor(call)
         self.source = answer.source if answer else "live"
         return answer.produce if answer else None

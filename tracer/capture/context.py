@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar, Token
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,8 +41,8 @@ def here() -> Place | None:
 
 
 def leave(token: Token[Place | None]) -> None:
-    with suppress(ValueError):  # An abandoned coroutine is closed from another context.
-        current.reset(token)
+    """Not `reset`, which raises when an abandoned coroutine is closed from another context."""
+    current.set(None if token.old_value is Token.MISSING else token.old_value)
 
 
 def caller(place: Place) -> OpenSpan | None:

@@ -17,7 +17,7 @@ class HookSpan(OpenSpan):
 
     def withhold(self, keys: Iterable[str]) -> None:
         """The hook wrote these state keys. Under a policy on outputs, they are never shown."""
-        if any(rule.by != "init" for rule in self.rules.outputs):
+        if self.rules.outputs and self.rules.outputs[0].by != "init":
             self.journal.withheld.update(set(keys) - {"messages", payloads.JUMP})
 
     def without_withheld(self, state: Any) -> Any:

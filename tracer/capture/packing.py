@@ -34,7 +34,7 @@ class _TextApart(_InPlace):
 
     def text(self, text: str) -> Any:
         if len(text) < codec.LONG_TEXT:
-            return text if text.isascii() else super().text(text)
+            return super().text(text)
         if len(text) > limits.TEXT_LENGTH:
             return self._stop("too long")
         return self.reference(self.keep(blobs.TEXT + codec.to_utf8(text)))

@@ -21,19 +21,21 @@ JUMP = "jump_to"
 _OWN_CODE = str(Path(__file__).parent)
 
 
-def state(values: Any) -> Fields:
-    values = values if isinstance(values, Mapping) else getattr(values, "__dict__", {})
-    return {str(key): value for key, value in values.items() if key != JUMP}
+def state(values: Any, prefix: str = "") -> Fields:
+    values = values if isinstance(values, dict) else getattr(values, "__dict__", {})
+    return {f"{prefix}{key}": value for key, value in values.items() if key != JUMP}
 
 
 def update(value: Any, prefix: str = "") -> Fields:
     """What a node hook returned, a `Command` writes, or a run was given."""
+    if value is None:
+        return {}
     if isinstance(value, Command):
         pairs: Iterable[tuple[Any, Any]] = updates_of(value)
     elif isinstance(value, Mapping):
         pairs = value.items()
     else:
-        return {} if value is None else {"value": value}
+        return {"value": value}
     return {f"{prefix}{key}": _messages(item) if key == "messages" else item for key, item in pairs}
 
 
@@ -45,19 +47,19 @@ def run_input(value: Any) -> Fields:
 
 def request_parts(request: Any) -> Fields:
     """A request's attributes now. Rebinding one later is no change in place: it ends with it."""
-    return {**vars(request), "state": state(request.state)}
+    return {**vars(request), "state": state(request.state, "state.")}
 
 
 def model_request(parts: Fields) -> Fields:
-    return present(
-        model=model_facts(parts["model"]),
-        system=_system(parts["system_message"]),
-        messages=parts["messages"],
-        tools=[tool_facts(tool) for tool in parts["tools"] or ()],
-        tool_choice=parts["tool_choice"],
-        response_format=parts["response_format"],
-        settings=_settings(parts["model_settings"] or {}),
-    ) | _prefixed("state.", parts["state"])
+    fields = _model_fields(
+        parts["model"], parts["system_message"], parts["messages"], parts["tools"]
+    )
+    for name in ("tool_choice", "response_format"):
+        if parts[name] is not None:
+            fields[name] = parts[name]
+    if parts["model_settings"]:
+        fields["settings"] = _settings(parts["model_settings"])
+    return fields | parts["state"]
 
 
 def model_response(response: Any) -> Fields:
@@ -73,7 +75,7 @@ def tool_call(call: Mapping[str, Any]) -> Fields:
 
 
 def tool_request(parts: Fields) -> Fields:
-    return tool_call(parts["tool_call"]) | _prefixed("state.", parts["state"])
+    return tool_call(parts["tool_call"]) | parts["state"]
 
 
 def tool_response(response: Any) -> Fields:
@@ -104,13 +106,9 @@ def model_call(model: Any, messages: Sequence[BaseMessage], arguments: Mapping[s
         for name, value in arguments.items()
         if name != "tools" and value is not None and not name.startswith("ls_")
     }
-    return present(
-        model=model_facts(model),
-        system=_system(messages[0]) if prompted else None,
-        messages=list(messages[prompted:]),
-        tools=[tool_facts(tool) for tool in arguments.get("tools") or ()],
-        settings=_settings(settings),
-    )
+    system = messages[0] if prompted else None
+    fields = _model_fields(model, system, list(messages[prompted:]), arguments.get("tools"))
+    return fields | {"settings": _settings(settings)} if settings else fields
 
 
 def failure(error: BaseException) -> Fields:
@@ -162,8 +160,15 @@ def _attribute(value: Any) -> Any:
     return SimpleNamespace(status_code=status, headers={}) if isinstance(status, int) else value
 
 
-def _prefixed(prefix: str, values: Fields) -> Fields:
-    return {prefix + key: value for key, value in values.items()}
+def _model_fields(model: Any, system: Any, messages: Any, tools: Any) -> Fields:
+    fields: Fields = {"model": model_facts(model)}
+    if system is not None:
+        fields["system"] = _system(system)
+    if messages:
+        fields["messages"] = messages
+    if tools:
+        fields["tools"] = list(map(tool_facts, tools))
+    return fields
 
 
 def _settings(settings: Mapping[str, Any]) -> Fields:
@@ -177,7 +182,7 @@ def _system(message: Any) -> Any:
     """A prompt without its id, which LangChain makes up anew each time that one is built."""
     if not isinstance(message, BaseMessage):
         return message
-    extra = present(additional_kwargs=message.additional_kwargs)
+    extra = {"additional_kwargs": more} if (more := message.additional_kwargs) else {}
     return Message(message.type, message.content, name=message.name, extra=extra)
 
 

@@ -51,8 +51,7 @@ class WrapSpan(HookSpan):
         fields = self._response_fields(self.result) if returned else {}
         taken = self.journal.memory.take(fields)
         end.changed = differing(self._response, taken) if returned else ()
-        named = (name.partition(".") for name in (*end.changed, *end.mutated))
-        self.withhold(key for prefix, _, key in named if prefix in ("update", "state"))
+        self._withhold(end.changed + end.mutated)
         if end.mutated and not self.hides:
             end.input_after = self.journal.publish(self._left)
         if returned:
@@ -85,7 +84,7 @@ class WrapSpan(HookSpan):
         fields = self._request_fields(payloads.request_parts(request))
         taken = journal.memory.take(fields)
         event.changed, event.messages = differing(self._received, taken), payloads.count(fields)
-        self.withhold(name[6:] for name in event.changed if name.startswith("state."))
+        self._withhold(event.changed)
         event.model = fields["model"]["name"] if "model" in fields else ""
         event.request = None if self.rules.inputs else journal.publish(taken)
         journal.emit(event)
@@ -106,6 +105,10 @@ class WrapSpan(HookSpan):
             event.error = journal.failure(error, self.hides)
         event.at = journal.now()
         journal.emit(event)
+
+    def _withhold(self, fields: tuple[str, ...]) -> None:
+        if fields:
+            self.withhold(name.partition(".")[2] for name in fields if "." in name)
 
     def _take_request(self) -> Taken:
         return self.journal.memory.take(self._request_fields(self._parts))

@@ -59,7 +59,7 @@ def from_utf8(data: bytes | memoryview) -> str:
 
 
 def _extension(tag: Tag, parts: Any) -> Ext:
-    return Ext(tag.value, _encode(parts))
+    return Ext(int(tag), _encode(parts))
 
 
 def _cut(reason: str) -> Ext:
@@ -100,11 +100,13 @@ class Packer:
     def _plain(self, value: Any) -> Any:
         kind = type(value)
         if kind is str:
-            return self.text(value)
+            return value if len(value) < LONG_TEXT and value.isascii() else self.text(value)
         if value is None or kind is bool or kind is float:
             return value
         if kind is int:
             return value if -(2**63) <= value < 2**64 else _extension(Tag.BIG_INT, hex(value))
+        if (kind is dict or kind is list) and not value:
+            return value
         if kind is bytes:
             return value if len(value) <= limits.TEXT_LENGTH else _cut("too long")
         if id(value) in self._open:
@@ -135,7 +137,7 @@ class Packer:
         if kind is Message:
             m = value
             parts = (m.role, m.content, m.id, m.name, m.tool_calls, m.tool_call_id, m.status)
-            return _extension(Tag.MESSAGE, [plain(part) for part in (*parts, m.extra)])
+            return _extension(Tag.MESSAGE, list(map(plain, (*parts, m.extra))))
         if kind is Instance:
             return _extension(Tag.INSTANCE, (value.type, plain(value.fields)))
         if kind is Cut:
