@@ -149,8 +149,8 @@ def pages(deployment, first, threads, check):
     for thread in threads:
         found += (f"/api/v1/threads/{thread}?payloads=true", f"/audit?thread={thread}")
         found += (f"{prefix}/compare?a={first}&b={thread}" for prefix in ("", "/api/v1"))
-    for span in deployment.thread(first)["runs"][0]["spans"]:
-        page = f"/runs/{deployment.thread(first)['runs'][0]['id']}?span={span['id']}"
+    run = deployment.thread(first)["runs"][0]
+    for page in (f"/runs/{run['id']}?span={span['id']}" for span in run["spans"]):
         found += (f"{page}&tab={tab}" for tab in ("changes", "messages", "raw"))
     return crawl(deployment.http, found)
 
