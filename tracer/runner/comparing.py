@@ -16,11 +16,13 @@ from tracer.analysis.compare.identity import Identities
 from tracer.analysis.compare.steps import courses_of
 from tracer.analysis.compare.takes import Match, Take, match_runs
 from tracer.analysis.privacy.ledger import ledger
+from tracer.analysis.privacy.rows import PLACES
 from tracer.errors import ConflictError, NotFoundError
 from tracer.recording.contents import Contents
 from tracer.recording.runs import Recording
 from tracer.runner import jobs
-from tracer.store import masking, raw, runs, threads
+from tracer.store import door, masking, raw, runs, threads
+from tracer.store.audit.models import Item
 from tracer.store.models import Run, Status, Thread
 
 
@@ -45,6 +47,10 @@ class Side:
 
     @cached_property
     def escapes(self) -> set[Escape]:
+        if self.run is None and self.runs[-1].number == self.thread.length:
+            items = Item.objects.filter(thread=self.thread).exclude(reached="")
+            return {Escape(i.mask, place) for i in items for place in i.places if place in PLACES}
+        # The audit's rows are about a whole thread, so a part of one is gone through again.
         rows = ledger(self._recordings, masking.current(self.thread))
         return {Escape(row.mask, place) for row in rows for place in row.reached}
 
@@ -80,7 +86,7 @@ class Pairing:
             return found
         message = first.message  # It names state keys and tools, which a program may make up.
         for side in (self.a, self.b):
-            message = masking.current(side.thread).text(message)
+            message = door.text(side.thread, message)
         return replace(found, first_difference=replace(first, message=message))
 
     @cached_property

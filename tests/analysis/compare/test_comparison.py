@@ -34,6 +34,7 @@ from tests.analysis.compare.takes import (
 )
 from tests.support.script import calls, script
 from tracer.analysis.compare.comparison import compare
+from tracer.recording.runs import Recording
 
 
 class Counted(AgentState):
@@ -202,6 +203,16 @@ def test_a_hook_with_a_model_of_its_own_is_the_cause_of_that_call():
     assert "the model call inside judge is made only in A" in difference.message
 
 
+def test_a_guard_that_asks_a_model_and_ends_the_run_is_named_from_either_side():
+    @before_model(can_jump_to=["end"])
+    def judge(state, runtime):
+        return {"messages": [script("Unsafe.").invoke("Is this safe?")], "jump_to": "end"}
+
+    guarded, plain = thread(judge), thread()
+    assert first_difference(guarded, plain).middleware == "judge"
+    assert first_difference(plain, guarded).middleware == "judge"
+
+
 def test_state_that_steers_an_unchanged_hook_is_traced_to_its_writer():
     class Tiered(AgentState):
         tier: str
@@ -292,6 +303,13 @@ def test_no_middleware_is_blamed_for_other_input():
     assert difference.message.endswith("The input is not the same.")
 
 
+def test_no_middleware_is_blamed_for_the_history_between_two_runs_of_one_thread():
+    first, _, third = thread(trim, texts=["Again"] * 3)
+    difference = first_difference([first], [third])
+    assert (difference.middleware, difference.does_not_repeat) == (None, False)
+    assert "The history is not the same" in difference.message
+
+
 def test_no_middleware_is_blamed_for_a_model_that_answers_otherwise():
     difference = first_difference(thread(model=script("Yes")), thread(idle, model=script("No")))
     assert difference.middleware is None
@@ -343,6 +361,12 @@ def test_an_unfinished_thread_is_neither_identical_nor_different():
     assert not comparison.finished
     assert not comparison.identical
     assert comparison.first_difference is None
+
+
+def test_a_run_that_never_began_is_not_said_to_have_other_input():
+    [take] = thread()
+    unborn = replace(take, id="", status="failed", read=lambda: Recording(take.read().contents))
+    assert first_difference([take], [unborn]).message.endswith("The run never began in B.")
 
 
 def test_inherited_runs_are_not_read():

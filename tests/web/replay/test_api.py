@@ -34,6 +34,7 @@ def test_a_strict_replay_stops_at_the_difference_and_shows_it(server, thread):
     added = {"name": "PIIMiddleware", "arguments": {"pii_type": "greeting", "detector": "Thanks"}}
     found = replayed(server, thread, mode="strict", add=[added])
     assert found["first_difference"]["run"] == 2
+    assert "stand-in" not in " ".join(found["verdict"])
     assert found["first_difference"]["middleware"] == "PIIMiddleware[greeting]"
     assert server.thread(found["replay"])["runs"][-1]["status"] == "diverged"
     assert {"op": "insert", "text": "[REDACTED_GREETING]"} in found["diffs"][0]["pieces"]
@@ -69,6 +70,22 @@ def test_a_hook_that_reads_the_time_is_named_as_not_repeating(server):
     found = replayed(server, thread_of(server, "Hello", agent="lab-clock"))
     assert found["first_difference"]["middleware"] == "clock"
     assert found["first_difference"]["does_not_repeat"] is True
+
+
+def test_a_replay_that_asks_a_new_question_says_that_it_waits(server):
+    thread = thread_of(server, "Where is order A-1001?", agent="support")
+    asks = 'HumanInTheLoopMiddleware={"interrupt_on": {"look_up_order": true}}'
+    found = replayed(server, thread, without=["HumanInTheLoopMiddleware"], add=[asks])
+    assert "(reconfigured) paused the run only in the replay" in found["verdict"][0]
+    assert found["verdict"][1].startswith("The replay is waiting")
+
+
+def test_what_matters_leaves_out_runs_on_an_earlier_stack(server):
+    stack = {"name": "only looking", "agent": "lab", "middleware": ["onlooker"]}
+    server.api.post("stacks", json=stack).raise_for_status()
+    thread = server.run("lab", "Later", server.run("lab", "At first"), stack=stack["name"])
+    found = report_of(server, server.api.post(f"threads/{thread['id']}/matters").json())
+    assert (found["passed"], found["total"]) == (True, 2)
 
 
 def test_what_matters_tries_each_removal_and_each_swap(server):

@@ -133,6 +133,20 @@ def test_a_mask_in_an_edited_message_stands_for_its_value(open_editor):
     expect(page.locator("#detail .edited")).to_contain_text("We are [REDACTED_EMAIL]")
 
 
+def test_a_comparison_follows_its_replay_and_can_cancel_it(server, open_editor):
+    gate = server.data / "lab-gate"
+    gate.touch()
+    page = open_editor(gate.name, agent="gated")
+    gate.unlink()
+    start(page)
+    expect(page.locator("#headline")).to_have_text("Replaying")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#headline")).to_have_text("Cancelled in run 1")
+    gate.touch()
+    page.get_by_role("button", name="Replay again").click()
+    expect(page.locator("#headline")).to_have_text("Identical")
+
+
 @pytest.mark.parametrize("remedy", ["Reuse its recorded effect", "Let it out"])
 def test_a_blocked_replay_offers_a_way_on(open_editor, remedy):
     page = open_editor("Hello", agent="lab-outreach")

@@ -34,19 +34,26 @@ class Cause:
 def cause_of(
     parting: Parting,
     courses: tuple[Course, Course],
-    earlier: Iterable[tuple[Course, Course]],
+    earlier: Iterable[tuple[Course, Course]] | None,
     edited: Collection[str],
 ) -> Cause | None:
-    """`earlier` has the runs before these, latest first; `edited` names the stack's changes."""
+    """`edited` names the stack's changes, and `earlier` has the runs before these, latest first.
+
+    Where no earlier runs were compared, the history that a run found is part of what it was given.
+    """
     histories = [
         [effect for effect in effects_of(course) if effect.calls_before <= calls]
         for course, calls in zip(courses, parting.calls_before, strict=True)
     ]
+    if earlier is None:
+        for effects, course in zip(histories, courses, strict=True):
+            found = course.identities.messages(course.recording.state_before)
+            effects.insert(1, Effect(None, "given", "history", frozenset([b"", *found])))
     suspects = [each for each in _one_sided(histories) if _in_reach(each, parting)]
     ranked = sorted(suspects, key=lambda each: _rank(each, parting, edited))
     best = ranked[0] if ranked else None
     if parting.messages and not (best and _bearing(best.effect, parting) == _DIRECT):
-        best = _from_history(parting, earlier, edited) or best
+        best = _from_history(parting, earlier or (), edited) or best
     if best is None or _bearing(best.effect, parting) == _REMOTE:
         # State that no hook acted on changes no request, so it is no cause by itself.
         return _reordered(histories, parting, edited)
@@ -71,7 +78,9 @@ def _one_sided(histories: list[list[Effect]], runs_back: int = 0) -> Iterator[Su
 
 
 def _in_reach(suspect: Suspect, parting: Parting) -> bool:
-    """What a wrap hook passes on matters only to the calls inside it."""
+    """An answer counts where both runs asked. A request counts only for the calls inside it."""
+    if suspect.effect.verb == "answered":
+        return suspect.mirrored
     if suspect.effect.verb != "passed":
         return True
     around = _ancestors((parting.a, parting.b)[suspect.side])
@@ -143,4 +152,4 @@ def _may_have_steered(suspect: Suspect, later: Suspect, edited: Collection[str])
     span = later.effect.span
     code = span.agent.middleware(span.name) if span else None
     is_read = code is not None and any(effect.what in hook.source for hook in code.hooks.values())
-    return is_read or effect.what == "messages" or effect.verb in FLOW
+    return is_read or effect.what in ("messages", "history") or effect.verb in FLOW

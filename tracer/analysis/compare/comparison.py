@@ -86,7 +86,7 @@ class _Reader:
             self.stack = stack_diff(x.read(), y.read())
         if self.first is None and parting:
             edited = {change.name for change in self.stack if change.labels}
-            cause = cause_of(parting, courses, self._backwards(), edited)
+            cause = cause_of(parting, courses, self._backwards() if self._earlier else None, edited)
             self.first = explain(parting, cause, (x, y), courses, self.stack, self._sides)
         self._earlier.append((x, y))
         return "different" if parting else "same"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tracer.analysis.compare.alignment import pair_steps, sent_differently
+from tracer.analysis.compare.alignment import Pair, pair_steps, sent_differently
 from tracer.analysis.compare.effects import exchanged
 from tracer.analysis.compare.identity import Identities, Identity, identity_of
 from tracer.analysis.compare.steps import Course, Step
@@ -68,10 +68,17 @@ def _at_a_call(a: Course, b: Course) -> Parting:
     unmatched = a.unmatched(b) | b.unmatched(a)
     calls = [(x, y) for x, y in pair_steps(a, b) if any(s and s.span.is_call for s in (x, y))]
     place = next(at for at, (x, y) in enumerate(calls) if x in unmatched or y in unmatched)
-    before = (sum(bool(x) for x, _ in calls[:place]), sum(bool(y) for _, y in calls[:place]))
     x, y = calls[place]
     if x is None or y is None or x.subject == y.subject:
         x, y = (step if step in unmatched else None for step in (x, y))
+        # The other run may have made calls of its own before it turned away from this one.
+        rejoined = next((at for at in range(place, len(calls)) if all(calls[at])), len(calls))
+        before = _count(calls[: place if x else rejoined], calls[: place if y else rejoined])
         return Parting("call", x, y, calls_before=before)
     messages = exchanged(a.identities.messages(x.span.input), b.identities.messages(y.span.input))
+    before = _count(calls[:place], calls[:place])
     return Parting("sent", x, y, sent_differently(a, x, b, y), messages, before)
+
+
+def _count(of_a: list[Pair], of_b: list[Pair]) -> tuple[int, int]:
+    return sum(x is not None for x, _ in of_a), sum(y is not None for _, y in of_b)

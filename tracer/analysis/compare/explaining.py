@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tracer.analysis.change import Change
 from tracer.analysis.compare import sentences
 from tracer.analysis.compare.causes import Cause
 from tracer.analysis.compare.differences import Parting
@@ -40,7 +41,7 @@ def explain(
         middleware = cause.origin.effect.middleware
         change = changes.get(middleware or "")
         reason = sentences.why(cause, run, change, sides)
-        repeats = change is None or any(each.labels for each in stack)
+        repeats = change is None or any(each.labels for each in stack) or not _began_alike(courses)
     elif not reason:
         middleware, reason = _last_resort(parting, courses, stack, sides)
     spans = (parting.a.span.id if parting.a else None, parting.b.span.id if parting.b else None)
@@ -56,6 +57,8 @@ def _plain_cause(
 ) -> tuple[str | None, str]:
     """The cause where the effects need not be searched."""
     for take, side in zip(takes, sides, strict=True):
+        if take.read().start is None:
+            return None, f"The run never began in {side}."
         if take.status == "blocked" and take.stopped_by and parting.kind != "sent":
             return take.stopped_by, f"{take.stopped_by} was blocked in {side}."
         if take.status in ("cancelled", "abandoned") and parting.kind != "sent":
@@ -85,9 +88,17 @@ def _last_resort(
     present = [each for each in stack if each.a is None or each.b is None]
     if "tools" in parting.fields and len(present) == 1:
         return present[0].name, f"{present[0].name} was {present[0].labels[0]}, with its tools."
-    histories = (each.identities.field(each.recording.state_before, "messages") for each in courses)
-    if len(set(histories)) > 1:
-        return None, "The runs began with different histories."
+    if not _began_alike(courses):
+        return None, "The runs began from different states."
     if parting.kind == "sent":
         return None, "No hook made this difference: the agents themselves differ."
     return None, ""
+
+
+def _began_alike(courses: tuple[Course, Course]) -> bool:
+    a, b = (course.recording.state_before for course in courses)
+    return all(
+        courses[0].identities.field(a, name) == courses[1].identities.field(b, name)
+        for name in {*(a or ()), *(b or ())}
+        if not Change("state", name, "edited").is_bookkeeping
+    )

@@ -10,13 +10,13 @@ from django.db import transaction
 from django.db.models import Count, Min, QuerySet
 
 from tracer.errors import ConflictError, InvalidError, NotFoundError
-from tracer.runner import catalog, jobs, orders, queue, replays, stacks
+from tracer.runner import catalog, jobs, launches, orders, queue, replays, stacks
 from tracer.runner.bulk import feeding
 from tracer.runner.bulk.models import Check, Outcome, ThreadSet, Trial
 from tracer.runner.bulk.plans import Plan, describe
 from tracer.runner.orders import Options
-from tracer.store import sealing
-from tracer.store.models import Thread
+from tracer.store import sealing, threads
+from tracer.store.models import Thread, storable
 
 _HARMLESS = (Outcome.UNCHANGED, Outcome.SKIPPED)
 
@@ -55,32 +55,34 @@ class Progress:
 
 
 def start(
-    threads: Sequence[Thread], plan: Plan, author: str, thread_set: ThreadSet | None = None
+    chosen: Sequence[Thread], plan: Plan, author: str, thread_set: ThreadSet | None = None
 ) -> Check:
     """Replay each thread by the plan. A plan that fits none of them is refused at once."""
-    if not threads:
+    if not chosen:
         raise ConflictError("There is no thread to replay.")
-    agent = catalog.agent(threads[0].agent).name
+    agent = catalog.agent(chosen[0].agent).name
     plan = plan.pinned(agent)
     try:
-        title = describe(stacks.current(threads[0]), plan.stack_for(threads[0]))
+        title = describe(stacks.current(chosen[0]), plan.stack_for(chosen[0]))
     except InvalidError:
         own = stacks.own(agent)
         title = describe(own, stacks.edited(plan.stack or own, plan.edit))
-    check = Check(agent=agent, thread_set=thread_set, title=title, author=author)
-    return _open(check, plan, [Trial(thread=thread) for thread in threads])
+    check = Check(agent=agent, thread_set=thread_set, title=storable(title), author=author)
+    return _open(check, plan, [Trial(thread=thread) for thread in chosen])
 
 
-def what_matters(thread: Thread, author: str, options: Options | None = None) -> Check:
+def what_matters(thread: Thread, author: str) -> Check:
     """Replay a thread as it is, without each middleware, and with each adjacent pair swapped."""
-    if reason := replays.why_not(thread):
+    from_run = _first_with_its_stack(thread)
+    if reason := replays.why_not(thread, from_run):
         raise ConflictError(reason)
     names = stacks.checked(stacks.current(thread)).names
     trials = [Trial(thread=thread)]
     trials += [Trial(thread=thread, without=[name]) for name in names]
     trials += [Trial(thread=thread, order=[second, first]) for first, second in pairwise(names)]
-    check = Check(agent=thread.agent, subject=thread, title="What matters here?", author=author)
-    return _open(check, Plan(options=options or Options()), trials)
+    title = f"Replayed from run {from_run}" + ", where its stack last changed" * (from_run > 1)
+    check = Check(agent=thread.agent, subject=thread, title=title, author=author)
+    return _open(check, Plan(options=Options(from_run=from_run)), trials)
 
 
 def get(id_: str) -> Check:
@@ -137,6 +139,14 @@ def causes(check: Check) -> list[Cause]:
 
 def trials(check: Check) -> QuerySet[Trial]:
     return check.trials.order_by("id")
+
+
+def _first_with_its_stack(thread: Thread) -> int:
+    """Runs on an earlier stack would differ from every variation of the present one."""
+    runs, present = threads.runs(thread), stacks.current(thread)
+    used, own = launches.stacks(runs), stacks.own(thread.agent)
+    others = (run.number for run in runs if not stacks.same(used.get(run.id, own), present))
+    return max(others, default=0) + 1
 
 
 def _counted(checks: list[Check]) -> list[Progress]:

@@ -16,7 +16,7 @@ from tracer.runner.bulk.judging import Judgement, judge
 from tracer.runner.bulk.models import Check, Outcome, Trial
 from tracer.runner.bulk.plans import Plan
 from tracer.runner.comparing import Pairing, Side
-from tracer.store import masking, sealing
+from tracer.store import door, sealing
 from tracer.store.models import storable
 
 
@@ -63,7 +63,7 @@ def _start_next(check: Check, plan: Plan) -> bool:
     except RefusalError as refusal:
         is_unfit = replays.why_not(trial.thread, plan.options.from_run)
         outcome = Outcome.SKIPPED if is_unfit else Outcome.FAILED
-        _record(trial, Judgement(outcome, "", masking.current(trial.thread).text(refusal.message)))
+        _record(trial, Judgement(outcome, "", door.text(trial.thread, refusal.message)))
     return True
 
 

@@ -88,6 +88,12 @@ class Report:
             return None
         return None if last.run.status == self.a.rows[-1].run.status else last
 
+    @property
+    def awaits_decision(self) -> bool:
+        """The replay has stopped at a question that the original's decisions do not answer."""
+        waits = [side.runs[-1].status == Status.WAITING for side in (self.a.side, self.b.side)]
+        return self.pairing.is_replay and self.comparison.finished and waits == [False, True]
+
     @cached_property
     def stand_ins(self) -> int:
         return sum(row.summary.stand_ins for side in (self.a, self.b) for row in side.rows)
@@ -144,6 +150,8 @@ class Report:
             yield "No difference so far."
         if self.stop:
             yield self.stop.stop_reason
+        if self.awaits_decision:
+            yield "The replay is waiting: no recorded decision is about this request."
 
     def _consequences(self) -> Iterator[str]:
         first = self.comparison.first_difference
@@ -153,7 +161,7 @@ class Report:
             yield leak_sentence(escapes)
         pairs = [pair for pair in self.comparison.runs if pair.a and pair.b]
         changed = [str(pair.number) for pair in pairs if not pair.same_answer]
-        if self.stop or (first.kind == "answer" and len(changed) == 1):
+        if self.stop or self.awaits_decision or (first.kind == "answer" and len(changed) == 1):
             return
         if len(changed) > _MOST_RUNS:
             yield f"The answer differs in {count(len(changed), 'run')}."

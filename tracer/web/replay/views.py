@@ -21,7 +21,8 @@ def replay(request: Request, thread_id: str) -> HttpResponse:
     """The editor. A post without its form is one button's wish, and starts unless it is live."""
     thread = threads.get(thread_id)
     from_editor = "editor" in request.POST
-    if reason := replays.why_not(thread, 1) and replays.why_not(thread, thread.length):
+    # A thread can be replayed from some run on unless even its last cannot.
+    if reason := replays.why_not(thread, thread.length):
         context = {"thread": thread, "reason": reason}
         return render(request, "replay/refused.html", context, status=409 if request.POST else 200)
     wish = Wish.of(thread, request.GET if from_editor or not request.POST else request.POST)
@@ -42,10 +43,11 @@ def replay(request: Request, thread_id: str) -> HttpResponse:
 @needs("read")
 @require_http_methods(["GET", "POST"])
 def matters(request: Request, thread_id: str) -> HttpResponse:
+    if request.method == "POST":
+        request.actor.require("run")
     thread = threads.get(thread_id)
     check = checks.last_of(thread)
     if request.method == "POST":
-        request.actor.require("run")
         if check is None or checks.progress(check).finished:
             checks.what_matters(thread, request.actor.name)
         return redirect("matters", thread.id)
