@@ -26,7 +26,7 @@ lint: $(INSTALLED)
 
 ## Resolve pyproject.toml into constraints.txt, keeping the versions that still fit.
 pins: $(INSTALLED)
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
 		--no-annotate --custom-compile-command "make pins" pyproject.toml -o constraints.txt
 
 ## Generate the secrets that docker-compose.yml needs. An existing file is never replaced.

@@ -21,7 +21,8 @@ TRACER_DATA = home.data_folder()
 TRACER_AGENTS = env.items("TRACER_AGENTS", os.pathsep)
 if env.flag("TRACER_EXAMPLES", True):
     TRACER_AGENTS.insert(0, str(TRACER_EXAMPLES))
-TRACER_URL = env.url("TRACER_URL", "http", "https") or "http://127.0.0.1:8000"
+_local = home.local_server() or home.Server("http://127.0.0.1:8000", "")
+TRACER_URL = env.url("TRACER_URL", "http", "https") or _local.url
 TRACER_PUBLIC_URL = env.url("TRACER_PUBLIC_URL", "http", "https") or TRACER_URL
 TRACER_KEY = env.text("TRACER_KEY")
 TRACER_KEY_FILE = Path(env.text("TRACER_KEY_FILE", str(TRACER_DATA / "key"))).expanduser()

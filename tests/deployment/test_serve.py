@@ -65,6 +65,10 @@ def test_the_printed_link_opens_a_dashboard_that_the_examples_have_filled(own):
     assert "keyword_guard" in page.text
 
 
+def test_a_new_link_from_the_command_line_leads_to_this_server(own):
+    assert own.manage("signinlink").stdout.startswith(f"{own.url}/sign-in/")
+
+
 def test_it_listens_on_loopback_and_keeps_its_data_private(own):
     listening = {
         connection.laddr.ip

@@ -85,7 +85,7 @@ def test_behind_a_tls_proxy_the_deployment_checks_are_clean(team):
 def test_behind_a_tls_proxy_browsers_get_https_and_workers_still_get_through(start_server):
     server = start_server(env={"TRACER_PUBLIC_URL": "https://tracer.example"})
     assert server.http.get("sign-in").headers["Location"] == "https://tracer.example/sign-in"
-    server.api.headers |= {"Host": "tracer.example", "X-Forwarded-Proto": "https"}
+    server.api.headers.update({"Host": "tracer.example", "X-Forwarded-Proto": "https"})
     assert server.run("support", "Hello")["runs"][0]["spans"]
     reply = server.api.get(server.sign_in_link().replace("https://tracer.example", server.url))
     assert all("Secure" in cookie for cookie in reply.headers.get_list("Set-Cookie"))

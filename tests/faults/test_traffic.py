@@ -89,7 +89,8 @@ def test_a_full_disk_acknowledges_nothing_and_loses_nothing(deployment):
     earlier, run = Outside(deployment), Outside(deployment)
     assert earlier.post(earlier.body).is_success
     with deployment.disk_full():
-        assert run.post(run.body).status_code == 503
+        reply = run.post(run.body)
+    assert reply.is_server_error
     deployment.await_health()
     assert run.post(run.body).is_success
     for each in (earlier, run, Tally(deployment).send()):

@@ -3,11 +3,12 @@
 import logging
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 logger = logging.getLogger(__name__)
 
 _LONGEST_PAUSE_SECONDS = 10.0
+_GRACE_SECONDS = 3.0
 
 
 class Group:
@@ -71,10 +72,13 @@ class Child:
             self._leaving.append(self._current)
         self._current, self._restart_at = None, 0.0
 
-    def stop(self, grace_seconds: float) -> None:
+    def stop(self, busy: Callable[[], bool] = lambda: True) -> None:
+        """Ask the process to end. Kill it after a grace, or as soon as it is not `busy`."""
         self.retire()
-        deadline = time.monotonic() + grace_seconds
-        while time.monotonic() < deadline and not all(group.ended for group in self._leaving):
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while time.monotonic() < deadline and busy():
+            if all(group.ended for group in self._leaving):
+                break
             time.sleep(0.05)
         while self._leaving:
             self._leaving.pop().kill()

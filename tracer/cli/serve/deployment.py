@@ -16,7 +16,7 @@ from django.db import connection
 from tracer import home
 from tracer.cli.serve.children import Child
 from tracer.cli.serve.sources import Sources
-from tracer.runner import catalog
+from tracer.runner import catalog, queue
 from tracer.store.access import people, tokens
 from tracer.store.access.roles import Role
 from tracer.store.models import Thread
@@ -31,7 +31,6 @@ _WORKER = [
     *("-m", "celery", "--quiet", "--app", "tracer.runner.celery:app", "worker", "--beat"),
 ]
 _TICK_SECONDS = 0.2
-_GRACE_SECONDS = 3
 
 
 def run(listener: socket.socket, *, demo: bool, reload: bool) -> None:
@@ -44,10 +43,10 @@ def run(listener: socket.socket, *, demo: bool, reload: bool) -> None:
     with contextlib.ExitStack() as children:
         descriptor = listener.fileno()
         web = Child("web server", [*_WEB, str(descriptor)], [descriptor])
-        children.callback(web.stop, _GRACE_SECONDS)
+        children.callback(web.stop)
         # The worker is stopped first, so that the web server can take its last recordings.
         worker = Child("worker", _WORKER)
-        children.callback(worker.stop, _GRACE_SECONDS)
+        children.callback(worker.stop, busy=_running_jobs)
         _greet()
         threading.Thread(target=_follow_up, args=[demo and first_start], daemon=True).start()
         while not stopping.is_set():
@@ -72,6 +71,12 @@ def _prepare() -> bool:
         _, token = tokens.create(people.OWNER, Role.ADMIN, by=people.OWNER)
     home.announce(home.Server(settings.TRACER_URL, token))
     return not Thread.objects.exists() and earlier is None
+
+
+def _running_jobs() -> bool:
+    """Celery takes seconds to notice that it is idle and may stop."""
+    catalog.forget_workers()
+    return queue.unfinished().filter(state=queue.RUNNING).exists()
 
 
 def _greet() -> None:

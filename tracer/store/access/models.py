@@ -1,5 +1,6 @@
 """People, their one-time links, tokens and the access log."""
 
+import re
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -79,6 +80,10 @@ class LogEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.number}: {self.actor} {self.action} {self.subject}"
+
+    @property
+    def names_thread(self) -> bool:
+        return re.fullmatch("[0-9a-f]{32}", self.subject) is not None
 
     @property
     def described(self) -> list[tuple[str, str]]:
