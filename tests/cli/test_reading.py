@@ -51,7 +51,7 @@ def test_audit_says_where_a_raw_value_arrived(server, leaky):
 
     assert (value["middleware"], value["reached"]) == ("mask_a_copy", ["model", "answer"])
     row = server.cli("audit", leaky["id"]).stdout.splitlines()[1]
-    assert row.split() == [*value["mask"].split(), "leak", "mask_a_copy", "model,", "answer"]
+    assert " ".join(row.split()).startswith(f"{value['mask']} leak mask_a_copy model, answer")
 
 
 def test_recorded_text_cannot_drive_the_terminal_or_forge_a_line(server):

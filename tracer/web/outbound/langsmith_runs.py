@@ -23,8 +23,8 @@ _OLDEST = timedelta(hours=23)
 def runs(nodes: list[Node], project: str) -> Iterator[dict[str, Any]]:
     """The ids follow from the project and the spans, so a second push adds nothing."""
     root, now = nodes[0], datetime.now(UTC)
-    began, ended = (_time(each) for each in root.micros)
-    shift = now - ended if now - began > _OLDEST else timedelta()
+    age = now - _time(root.micros[0])
+    shift = age if age > _OLDEST else timedelta()
     ids = {node.key: uuid5(NAMESPACE_URL, f"tracer:{project}:{node.key}") for node in nodes}
     orders: dict[str, str] = {}
     for node in nodes:
