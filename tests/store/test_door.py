@@ -5,8 +5,10 @@ from langchain.agents.middleware import before_model
 
 from tests.store.stored import (
     EMAIL,
+    batch,
     deliver,
     everything_shown,
+    parts,
     pii,
     place_of,
     questions,
@@ -63,6 +65,17 @@ def test_a_name_redacted_in_a_later_run_is_masked_in_earlier_ones_and_gone_from_
     assert "Quillon" not in everything_shown(thread)
     assert questions(q="quillon") == []
     assert questions(q="cannot sign") == ["‹name 1› cannot sign in"]
+
+
+def test_content_that_comes_after_all_its_events_is_masked_too():
+    [body] = talk("I am Quillon", middleware=[redactor("Quillon")])
+    [part] = parts(body)
+    part.blobs = {}
+
+    thread = deliver([batch(part, like=body), body])
+
+    assert "Quillon" not in everything_shown(thread)
+    assert questions() == ["I am ‹name 1›"]
 
 
 def test_a_live_runs_message_waits_for_the_hooks_that_could_redact_it():

@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from tests.store.stored import (
+    ADMIN,
     EMAIL,
     deliver,
     parts,
@@ -22,6 +23,8 @@ from tests.support.script import calls
 from tracer.errors import InvalidError
 from tracer.store import erasure, masking, notes, runs, threads
 from tracer.store.access import log
+from tracer.store.audit import reviews
+from tracer.store.audit.models import Item, State
 from tracer.store.ingest import ingest
 from tracer.store.models import Run, Thread
 
@@ -100,13 +103,16 @@ def test_threads_are_found_by_a_value_wherever_and_however_it_is_written():
     in_note, in_queue = store("Hello"), threads.create("support")
     notes.add(threads.runs(in_note)[0], "From al@corp.example", "ana")
     runs.queue(in_queue, text="al@corp.example")
+    in_review = store(EMAIL)
+    item = Item.objects.get(thread=in_review)
+    reviews.review([item.pk], State.FLAGGED, "Ask al@corp.example", ADMIN)
     card, name = store("Card 4111 1111 1111 1111"), store("用户Quillon说")
     store("val@corp.example, al@corp.example.org and the Quillons")
 
     def holding(value):
         return set(erasure.threads_holding(value))
 
-    assert holding(" al@Corp.example ") == {in_tool, in_large, in_note, in_queue}
+    assert holding(" al@Corp.example ") == {in_tool, in_large, in_note, in_queue, in_review}
     assert holding("4111111111111111") == holding("4111-1111-1111-1111") == {card}
     assert holding("quillon") == {name}
     with pytest.raises(InvalidError):

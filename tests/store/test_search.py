@@ -109,8 +109,11 @@ def test_pages_neither_skip_nor_repeat_runs_that_started_together():
     assert sorted(run.id for run in walk(search.find_runs)) == sorted(
         Run.objects.values_list("id", flat=True)
     )
-    assert walk(search.find_threads) == [second, first]
-    assert search.find_threads(Filters(q="b")).items == [first]
+    assert [(run.thread, run.number) for run in walk(search.find_latest_runs)] == [
+        (second, 3),
+        (first, 4),
+    ]
+    assert [run.number for run in search.find_latest_runs(Filters(q="b")).items] == [2]
     with pytest.raises(InvalidError):
         search.find_runs(Filters(), "f" * 40)
 

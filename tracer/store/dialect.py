@@ -62,7 +62,7 @@ class TermsField(_Field):
         return "text" if connection.vendor == "sqlite" else "int8[]"
 
     def get_db_prep_value(
-        self, value: Collection[int], connection: BaseDatabaseWrapper, prepared: bool = False
+        self, value: Any, connection: BaseDatabaseWrapper, prepared: bool = False
     ) -> str:
         return _spell(value, connection.vendor)
 

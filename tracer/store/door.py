@@ -120,10 +120,6 @@ def rows(runs: Iterable[Run]) -> list[RunRow]:
     return [_row(run, views[run.thread.family]) for run in runs if run.thread.family in views]
 
 
-def findings(run: Run) -> list[Finding]:
-    return rows([run])[0].findings if run.codes else []
-
-
 def notes(run: Run) -> list[ShownNote]:
     stored = annotations.notes([run])[run.id]
     return [ShownNote(n.pk, n.author, n.created, text(run.thread, body)) for n, body in stored]

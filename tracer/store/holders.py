@@ -1,6 +1,7 @@
 """Looks for values in raw content. The search index cannot: it knows only what is not masked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 
 from django.conf import settings
 
@@ -11,9 +12,10 @@ from tracer.analysis.privacy.secrets import Finder
 from tracer.errors import InvalidError
 from tracer.recording import blobs
 from tracer.recording.contents import Contents
-from tracer.store import annotations, content, masking, raw
-from tracer.store.models import Run, Thread
-from tracer.store.sealing import unseal_text
+from tracer.store import content, masking
+from tracer.store.audit.models import Review
+from tracer.store.models import Note, Run, Thread
+from tracer.store.sealing import Sealed, unseal_text
 
 _THREADS_A_PAGE = 100
 _SHORTEST = 2
@@ -58,22 +60,22 @@ def _stands_in(text: str, finder: Finder, masks: Masks, wanted: Secret) -> bool:
 
 
 def _texts(threads: list[Thread]) -> Iterator[tuple[Thread, Iterator[str]]]:
+    """Each thread with its texts: what people wrote about it, and then its content."""
     shelves = content.load(threads)
-    runs: dict[str, list[Run]] = {thread.id: [] for thread in threads}
-    for run in Run.objects.filter(thread__in=threads).defer("report"):
-        run.thread = shelves[run.thread_id].thread
-        runs[run.thread_id].append(run)
-    notes = annotations.notes(run for each in runs.values() for run in each)
+    written: dict[str, list[Sealed]] = {thread.id: [] for thread in threads}
+    runs = Run.objects.filter(thread__in=threads)
+    for id_, *sealed in chain(
+        runs.values_list("thread", "prompt", "stop_reason", "tags"),
+        Note.objects.filter(run__in=runs).values_list("run__thread", "text"),
+        Review.objects.filter(item__thread__in=threads).values_list("item__thread", "comment"),
+    ):
+        written[id_] += sealed
     for thread in threads:
-        written = [text for run in runs[thread.id] for _, text in notes[run.id]]
-        yield thread, _texts_of(shelves[thread.id], runs[thread.id], written)
+        about = [unseal_text(thread, each) for each in written[thread.id]]
+        yield thread, chain(about, _content_texts(shelves[thread.id]))
 
 
-def _texts_of(shelf: content.Shelf, runs: Iterable[Run], notes: list[str]) -> Iterator[str]:
-    yield from notes
-    for run in runs:
-        yield from (raw.prompt(run), unseal_text(run.thread, run.stop_reason))
-        yield from annotations.tags(run)
+def _content_texts(shelf: content.Shelf) -> Iterator[str]:
     contents = Contents(shelf.fetch)
     for digest in shelf:
         if (shelf.fetch(digest) or b"")[:1] in (blobs.TEXT, blobs.VALUE, blobs.PATCH):

@@ -122,7 +122,7 @@ class Run(models.Model):
     report = models.BinaryField(default=b"")
     """A sealed `reports.Report`."""
     prompt = models.BinaryField(default=b"")
-    """The sealed message that it was queued with."""
+    """The sealed message that it was queued with, so that erasure finds a run that never began."""
     tags = models.BinaryField(default=b"")
     """The tags that people gave it, sealed."""
     stop_reason = models.BinaryField(default=b"")

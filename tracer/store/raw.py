@@ -3,7 +3,7 @@
 Whatever is shown to anyone goes through `door`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import overload
 
@@ -12,7 +12,6 @@ from tracer.recording.runs import Recording, assemble
 from tracer.recording.values import Digest
 from tracer.store import chunks, code, content, threads
 from tracer.store.models import Run, Thread
-from tracer.store.sealing import unseal_text
 
 
 class Recordings(Sequence[Recording]):
@@ -48,7 +47,7 @@ class Reader:
 
     def __init__(self, runs: list[Run]) -> None:
         self.runs = runs
-        self.contents = Contents(self.fetch)
+        self.contents = Contents(self._fetch)
         self.recordings = Recordings(len(runs), self._recording)
 
     @cached_property
@@ -56,28 +55,19 @@ class Reader:
         return chunks.load(self.runs)
 
     @cached_property
-    def shelves(self) -> list[content.Shelf]:
+    def _shelves(self) -> list[content.Shelf]:
         return list(content.load({run.thread for run in self.runs}).values())
 
-    def fetch(self, digest: Digest) -> bytes | None:
-        return fetch_from(self.shelves, digest)
+    def _fetch(self, digest: Digest) -> bytes | None:
+        for shelf in self._shelves:
+            if blob := shelf.fetch(digest):
+                return blob
+        return None
 
     def _recording(self, place: int) -> Recording:
         return assemble(self.logs[self.runs[place].id].events(), self.contents, code.get)
 
 
-def fetch_from(shelves: Iterable[content.Shelf], digest: Digest) -> bytes | None:
-    for shelf in shelves:
-        if blob := shelf.fetch(digest):
-            return blob
-    return None
-
-
 def recordings(thread: Thread) -> Sequence[Recording]:
     """One for each of `threads.runs(thread)`. That of a run that has not begun is empty."""
     return Reader(threads.runs(thread)).recordings
-
-
-def prompt(run: Run) -> str:
-    """The text that the run was queued with."""
-    return unseal_text(run.thread, run.prompt)

@@ -33,13 +33,15 @@ class Revision:
         self._changed: dict[str, Run] = {}
         self._reindex: set[str] = set()
         self._restocked: set[str] = set()
+        """Threads with new content that one of their runs may have been lacking."""
         self._misplaced: set[Thread] = set()
+        """Threads with a new run that may have started before those already there."""
         self._learners: dict[str, Learner] = {}
         self._reviews: dict[str, Review] = {}
 
     def add(self, run: Run, seq: int, events: list[Raw], blobs: Mapping[Digest, bytes]) -> int:
         """Take a run's events from `seq` on, and blobs. Returns how many events are unreadable."""
-        if self._shelves[run.thread_id].add(blobs) and run.thread.length > 1:
+        if self._shelves[run.thread_id].add(blobs) and (run.lacking or run.thread.length > 1):
             self._restocked.add(run.thread_id)
         new = wire.read_events(self._logs[run.id].add(seq, events))
         if not new and not run._state.adding:
@@ -66,6 +68,7 @@ class Revision:
         self._reindex.add(run.id)
 
     def save(self) -> None:
+        """Write the events, learn the masks, report on each run, and write what that changed."""
         changed = self._changed
         # The analysis of a run may look for the others of its thread in the database.
         _upsert([run for run in changed.values() if run._state.adding and run.thread.length > 1])

@@ -1,11 +1,10 @@
-"""Finds runs and threads, newest first, a page at a time."""
+"""Finds runs, newest first, a page at a time."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Generic, TypeVar
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
@@ -14,30 +13,23 @@ from tracer.errors import InvalidError
 from tracer.store import dialect, terms
 from tracer.store.filters import Filters as Filters
 from tracer.store.filters import moment
-from tracer.store.models import EPOCH, Run, Thread, storable
+from tracer.store.models import EPOCH, Run, storable
 
-T = TypeVar("T")
 _MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
-class Page(Generic[T]):
-    items: list[T]
+class Page:
+    items: list[Run]
     next: str
     """What to pass as `after` for the next page. Empty on the last."""
 
 
-def find_runs(filters: Filters, after: str | None = None, limit: int = 50) -> Page[Run]:
+def find_runs(filters: Filters, after: str | None = None, limit: int = 50) -> Page:
     return _page(matching(filters), after, limit)
 
 
-def find_threads(filters: Filters, after: str | None = None, limit: int = 50) -> Page[Thread]:
-    """Threads with a run that meets the filters, in the order of their latest such run."""
-    page = find_latest_runs(filters, after, limit)
-    return Page([run.thread for run in page.items], page.next)
-
-
-def find_latest_runs(filters: Filters, after: str | None = None, limit: int = 50) -> Page[Run]:
+def find_latest_runs(filters: Filters, after: str | None = None, limit: int = 50) -> Page:
     """Of each thread, the last run that meets the filters."""
     later = matching(filters).filter(thread=OuterRef("thread"), number__gt=OuterRef("number"))
     return _page(matching(filters).filter(~Exists(later)), after, limit)
@@ -97,7 +89,7 @@ def _text(typed: str) -> Q:
     return found
 
 
-def _page(runs: QuerySet[Run], after: str | None, limit: int) -> Page[Run]:
+def _page(runs: QuerySet[Run], after: str | None, limit: int) -> Page:
     if not 1 <= limit <= limits.PAGE_SIZE:
         raise InvalidError(f"The limit must be from 1 to {limits.PAGE_SIZE}.")
     if after:

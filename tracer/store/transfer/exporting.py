@@ -6,6 +6,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from tracer import limits
 from tracer.analysis.privacy.spelling import displayable
 from tracer.errors import InvalidError
 from tracer.recording.agents import AgentCode
@@ -29,6 +30,9 @@ def export(thread: Thread, actor: Actor, *, replayable: bool = False, reason: st
     actor.require("reveal" if replayable else "read")
     if replayable and not reason.strip():
         message = "A replayable file holds the raw text. Give a reason, for the log."
+        raise InvalidError(message, {"reason": message})
+    if len(reason) > limits.NOTE_LENGTH:
+        message = f"A reason can have at most {limits.NOTE_LENGTH:,} characters."
         raise InvalidError(message, {"reason": message})
     shown = door.open_thread(thread)
     details = {"replayable": replayable}
