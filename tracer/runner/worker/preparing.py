@@ -13,7 +13,7 @@ from tracer.runner.turns import turns_of
 from tracer.runner.worker.performing import LiveJob
 from tracer.runner.worker.replaying import ReplayJob
 from tracer.runner.worker.reports import Save
-from tracer.store import masking, raw, sealing, threads
+from tracer.store import content, masking, raw, sealing, threads
 from tracer.store.models import Status, Thread
 
 
@@ -50,7 +50,8 @@ def _replay(job: Job, origin: Thread, order: Order, options: Options, saved: Sav
     exposure = None
     if options.mode == "live" and not options.confirmed:
         exposure = Exposure(reader.recordings, masking.current(origin))
-    blobs = {digest: shelf.fetch(digest) for shelf in reader.shelves for digest in shelf}
+    shelves = content.load({run.thread for run in reader.runs}).values()
+    blobs = {digest: shelf.fetch(digest) for shelf in shelves for digest in shelf}
     reader.contents.fetch = blobs.get
     return ReplayJob(
         job.run_id,
