@@ -1,7 +1,8 @@
 """Looks for values in raw content. The search index cannot: it knows only what is not masked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 from django.conf import settings
 
@@ -64,11 +65,12 @@ def _texts(threads: list[Thread]) -> Iterator[tuple[Thread, Iterator[str]]]:
     shelves = content.load(threads)
     written: dict[str, list[Sealed]] = {thread.id: [] for thread in threads}
     runs = Run.objects.filter(thread__in=threads)
-    for id_, *sealed in chain(
+    rows: Iterable[tuple[Any, ...]] = chain(
         runs.values_list("thread", "prompt", "stop_reason", "tags"),
         Note.objects.filter(run__in=runs).values_list("run__thread", "text"),
         Review.objects.filter(item__thread__in=threads).values_list("item__thread", "comment"),
-    ):
+    )
+    for id_, *sealed in rows:
         written[id_] += sealed
     for thread in threads:
         about = [unseal_text(thread, each) for each in written[thread.id]]

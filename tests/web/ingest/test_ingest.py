@@ -39,5 +39,5 @@ def test_the_sender_is_told_to_try_again_when_the_database_cannot_write(post, mo
     reply = post(talk("Hello")[0])
 
     assert reply.status_code == 503
-    assert "disk is full" in reply.json()["detail"]
+    assert "Try again" in reply.json()["detail"]
     assert questions() == []

@@ -1,23 +1,14 @@
-import logging
-
-from django.db import OperationalError
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
-from tracer.errors import RefusalError
 from tracer.recording import wire
 from tracer.store import ingest
 from tracer.web.access.guards import allow
 
 router = Router()
-log = logging.getLogger(__name__)
 
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _BODY = {"content": {"application/octet-stream": _BYTES}}
-
-
-class UnavailableError(RefusalError):
-    status = 503
 
 
 class Receipt(Schema):
@@ -30,9 +21,4 @@ class Receipt(Schema):
 )
 def send_batch(request: HttpRequest) -> wire.Receipt:
     """Store a batch from `tracer.init()`. The answer comes once it is durable; a repeat is safe."""
-    try:
-        return ingest.ingest(request.body)
-    except OperationalError as error:
-        cause = str(error).partition("\n")[0]
-        log.error("A batch was not stored, and its sender will try again: %s", cause)
-        raise UnavailableError(f"The database cannot take the batch now: {cause}") from error
+    return ingest.ingest(request.body)
