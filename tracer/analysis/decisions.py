@@ -13,8 +13,8 @@ Verdict = Literal["approve", "edit", "reject", "respond", "answer"]
 
 _ALL_DECISIONS = ("approve", "edit", "reject", "respond")
 _SPELLINGS: dict[Verdict, str] = {
-    "approve": "approve approved accept accepted allow yes y ok true",
-    "reject": "reject rejected deny denied decline declined no n false",
+    "approve": "approve approved accept accepted allow yes y ok true 是 同意 批准",
+    "reject": "reject rejected deny denied decline declined no n false 否 不 拒绝",
     "edit": "edit",
     "respond": "respond",
 }
@@ -190,7 +190,9 @@ def _choices(schema: Any) -> list[str]:
 def _decision(approval: Approval, answer: Any) -> Decision:
     fields = answer if isinstance(answer, dict) else {"type": answer}
     said = [fields.get(key) for key in ("type", "decision", "action", "approved", "approve")]
-    words = (str(each).strip().lower() for each in said if isinstance(each, str | bool))
+    words = (
+        str(each).strip().rstrip(".!。！").lower() for each in said if isinstance(each, str | bool)
+    )
     verdict: Verdict = next((_VERDICTS[word] for word in words if word in _VERDICTS), "answer")
     edited = _dicts([fields.get("edited_action"), fields])[0] if verdict == "edit" else {}
     tool, args = str(edited.get("name", approval.tool)), edited.get("args", approval.args)

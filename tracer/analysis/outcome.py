@@ -81,7 +81,9 @@ def _error_type(span: Span) -> str:
 
 def _completed(run: Recording) -> Outcome:
     own = [span for span in run.spans if span.start.scope == 0]
-    for span in reversed(own):
+    for span in sorted(
+        own, key=lambda each: (each.end.at if each.end else 0, -each.id), reverse=True
+    ):
         if span.kind == "model" and span.caller is None:
             break
         if span.jump_taken == "end" and span.kind != "after_agent":

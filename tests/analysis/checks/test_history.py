@@ -10,7 +10,13 @@ from langchain.agents.middleware import (
     wrap_model_call,
     wrap_tool_call,
 )
-from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage
+from langchain_core.messages import (
+    AIMessage,
+    HumanMessage,
+    RemoveMessage,
+    SystemMessage,
+    ToolMessage,
+)
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from tests.support.played import findings, only, play, spans
@@ -32,6 +38,7 @@ def returning(choose, hook=before_model):
         lambda messages: [SystemMessage("Summary"), *messages[-3:]],
         lambda messages: [*messages[-3:], SystemMessage("Be brief.")],
         lambda messages: messages[:2],
+        lambda messages: [{"role": m.type, "content": m.text} for m in messages[-3:]],
     ],
 )
 def test_a_shorter_list_that_the_reducer_merges(choose):
@@ -102,6 +109,31 @@ def test_a_cut_at_the_end_of_a_run_is_found_there_and_where_it_fails():
     assert second.middleware == ("trim",)
 
 
+@pytest.mark.parametrize("target", ["end", "model"])
+def test_a_jump_away_from_a_tool_call_is_named_once_a_model_refuses_the_history(target):
+    @after_model(can_jump_to=[target])
+    def veto(state, runtime):
+        return {"jump_to": target} if state["messages"][-1].tool_calls else None
+
+    replies = calls("lookup", {"query": "a"}), ValueError("400"), "Done."
+    runs = play([veto], *replies, turns=THREE[:2], fails=ValueError)
+    assert only(runs, "tool_pair_broken").middleware == ("veto",)
+    assert findings(with_tool([veto])) == []
+
+
+def test_a_cached_result_under_another_calls_id():
+    def cache(call_id):
+        @wrap_tool_call
+        def cached(request, handler):
+            return ToolMessage("Found.", tool_call_id=call_id or request.tool_call["id"])
+
+        replies = calls("lookup", {"query": "a"}), ValueError("400")
+        return play([cached], *replies, fails=ValueError)
+
+    assert only(cache("old"), "tool_pair_broken").middleware == ("cached",)
+    assert findings(cache(None)) == []
+
+
 def test_a_cut_under_a_policy_is_found_from_counts():
     trim = returning(lambda messages: [CLEAR, messages[-1]])
     trim.trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
@@ -150,6 +182,11 @@ def test_a_refusal_or_a_translation_under_a_new_id():
 
     for choose in (lambda _: [AIMessage("I can't share that.")], translate):
         only(play([returning(choose, after_model)]), "reply_duplicated")
+
+
+def test_a_history_with_another_reply_at_its_end_is_a_duplicate_and_no_trim():
+    swap = returning(lambda ms: [*ms[:-1], AIMessage("Bitte warten.")], after_model)
+    assert [each.code for each in findings(play([swap], turns=THREE))] == ["reply_duplicated"] * 3
 
 
 def test_a_notice_or_a_replacement_by_removal_is_no_duplicate():
@@ -209,6 +246,10 @@ def test_tokens_streamed_before_the_reply_was_replaced():
     assert only(runs, "streamed_before_review").middleware == ("trim",)
 
 
+def test_a_history_that_is_cleared_after_a_streamed_reply_raises_nothing():
+    assert findings(play([returning(lambda _: [CLEAR], after_agent)], stream="messages")) == []
+
+
 def test_a_model_that_is_kept_out_of_the_stream_raises_nothing():
     model = script("Mail al@corp.example").model_copy(update={"tags": ["nostream"]})
     assert findings(play([reviewer(lambda _: "Withheld.")], model=model, stream="messages")) == []
@@ -232,6 +273,7 @@ def test_an_unstreamed_replacement_or_a_streamed_addition_raises_nothing():
         ("wrap_tool", "wrap_tool_call"),
         ("before_tool_call", "wrap_tool_call"),
         ("awrap_model_cal", "awrap_model_call"),
+        ("async_before_model", "abefore_model"),
         ("pre_model_hook", "before_model"),
     ],
 )
@@ -246,3 +288,16 @@ def test_a_method_that_is_no_hook_gets_the_nearest_real_one(method, nearest):
 def test_ordinary_methods_raise_nothing(method):
     helper = type("Custom", (AgentMiddleware,), {method: lambda self: None})
     assert findings(play([helper()])) == []
+
+
+def test_a_hooks_parameters_give_a_method_away_in_a_class_without_hooks():
+    class Custom(AgentMiddleware):
+        def process_request(self, request, handler):
+            return handler(request)
+
+    class Working(Custom):
+        def before_model(self, state, runtime):
+            return None
+
+    assert only(play([Custom()]), "hook_never_called").message.endswith("is wrap_model_call.")
+    assert findings(play([Working()])) == []

@@ -7,6 +7,7 @@ from langchain.agents.middleware import (
     before_model,
     hook_config,
     wrap_model_call,
+    wrap_tool_call,
 )
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.errors import GraphRecursionError
@@ -14,6 +15,7 @@ from langgraph.types import Command
 
 from tests.support.played import findings, only, play, spans
 from tests.support.script import calls
+from tracer.analysis.outcome import outcome
 
 
 def jumper(target, declared=None, hook=before_model):
@@ -96,6 +98,15 @@ def test_a_jump_from_a_wrap_hook_is_reported_only_where_it_is_lost():
     assert "wrap hook" in only(play([stop, *idle], *two_rounds()), "jump_ignored").message
     runs = play([stop], *two_rounds())
     assert (spans(runs[0], kind="tool"), findings(runs)) == ([], [])
+    assert outcome(runs[0]).sentence == "Stopped by stop"
+
+
+def test_a_jump_from_a_tool_wrapper_is_lost():
+    @wrap_tool_call
+    def stop(request, handler):
+        return Command(update={"jump_to": "end", "messages": [handler(request)]})
+
+    assert only(play([stop], *two_rounds()), "jump_ignored").middleware == ("stop",)
 
 
 def test_an_undeclared_jump_that_langchain_honours_raises_nothing():
@@ -119,8 +130,9 @@ def test_a_hook_that_keeps_jumping_to_the_model():
     assert "7 times" in finding.message
 
 
-def test_a_loop_that_only_the_recursion_limit_ends():
-    only(play([critic(99)], steps=20, fails=GraphRecursionError), "jump_loop")
+@pytest.mark.parametrize("steps", [6, 20])
+def test_a_loop_that_only_the_recursion_limit_ends(steps):
+    only(play([critic(99)], steps=steps, fails=GraphRecursionError), "jump_loop")
 
 
 def test_an_after_agent_hook_that_jumps_to_the_end_runs_itself_again():

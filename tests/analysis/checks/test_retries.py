@@ -1,10 +1,12 @@
 import time
 
+import pytest
 from langchain.agents.middleware import (
     ModelFallbackMiddleware,
     ModelRetryMiddleware,
     ToolRetryMiddleware,
     before_agent,
+    before_model,
     wrap_model_call,
 )
 from langchain_core.tools import tool
@@ -55,9 +57,10 @@ def test_an_outer_wrapper_that_never_had_to_retry_raises_nothing():
     assert findings(play([retry("outer"), retry("inner")], DOWN, DOWN, "Done.")) == []
 
 
-def test_a_retry_around_a_fallback_or_inside_one_raises_nothing():
+@pytest.mark.parametrize("name", ["small", "large"])
+def test_a_retry_around_a_fallback_or_inside_one_raises_nothing(name):
     def fallback():
-        return ModelFallbackMiddleware(script(DOWN, DOWN, "Done.", name="small"))
+        return ModelFallbackMiddleware(script(DOWN, DOWN, "Done.", name=name))
 
     for stack in ([retry("retry"), fallback()], [fallback(), retry("retry")]):
         runs = play(stack, DOWN)
@@ -119,3 +122,11 @@ def test_back_off_is_named_as_such():
     [run] = play([ModelRetryMiddleware(initial_delay=0)], DOWN, DOWN, "Done.")
     [finding] = timed(run, ModelRetryMiddleware=200, large=10)
     assert "400 ms in 1 call on retry back-off" in finding.message
+
+
+def test_quick_calls_that_add_up_are_slow_together():
+    count = before_model(lambda state, runtime: None, name="count")
+    [run] = play([count], *(calls("lookup", {"query": "a"}) for _ in range(5)), "Done.")
+    [finding] = timed(run, count=60, large=10)
+    assert "360 ms in 6 calls" in finding.message
+    assert timed(run, count=40, large=10) == []

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tracer.analysis import decisions
 from tracer.analysis.decisions import Decision
-from tracer.analysis.nesting import in_loop, is_agents_model_call, layers
+from tracer.analysis.nesting import is_agents_model_call, layers
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
@@ -56,8 +56,8 @@ def _decision_on(call: Span, standing: dict[str, Decision]) -> Decision | None:
         if (seen := span.input) and (decision := standing.get(str(seen.get("id")))):
             return decision
     seen = call.input
-    if in_loop(call) or seen is None:
+    if seen is None:
         return None
-    # A hook that runs the tool itself has no call id to give it.
+    # A hook that runs the tool itself, or asks for the call again, does not keep its id.
     alike = (d for d in standing.values() if (d.tool, d.args) == (call.name, seen.get("args")))
     return next(alike, None)

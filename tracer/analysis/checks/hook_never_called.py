@@ -7,7 +7,7 @@ from functools import lru_cache
 from rapidfuzz.distance import OSA
 
 from tracer.analysis.checks.contract import Fault
-from tracer.recording.agents import HOOKS, Hook
+from tracer.recording.agents import HOOKS, Hook, HookCode
 from tracer.recording.runs import Recording
 
 # Names from tutorials, older releases and other frameworks.
@@ -25,16 +25,14 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     agents = {id(agent): agent for agent in (run.agent, *(span.agent for span in run.spans))}
     stack = {each.name: each for agent in agents.values() for each in agent.stack}
     for name, middleware in stack.items():
-        for method in middleware.other_methods:
-            if hook := _nearest(method):
+        for method, code in middleware.other_methods.items():
+            if hook := _nearest(method) or (not middleware.hooks and _by_signature(method, code)):
+                parameters = "request, handler" if "wrap" in hook else "state, runtime"
                 yield Fault(
                     [name],
                     f"{name} defines {method}, which LangChain never calls. "
                     f"The nearest real hook is {hook}.",
-                    f"Move the method's work into {hook}"
-                    + (
-                        "(self, request, handler)." if "wrap" in hook else "(self, state, runtime)."
-                    ),
+                    f"Move the method's work into {hook}(self, {parameters}).",
                     [span for span in run.spans if span.name == name][:1],
                 )
 
@@ -50,5 +48,15 @@ def _nearest(method: str) -> str | None:
     for hook, pattern in _MISTAKEN.items():
         suffix = "(calls?|request|response)?(hook|callback)?(async)?"
         if re.fullmatch(f"(a|async)?({pattern}){suffix}", letters):
-            return hook
+            return f"a{hook}" if "async" in letters else hook
     return None
+
+
+def _by_signature(method: str, code: HookCode) -> str | None:
+    """In a class with no real hook, a method that takes what a hook takes is meant as one."""
+    taken = re.search(r"\(\s*self,\s*(state|request)\b", code.source)
+    if taken is None:
+        return None
+    if taken[1] == "request":
+        return "wrap_tool_call" if "tool" in method else "wrap_model_call"
+    return "after_model" if re.search("after|post|end|response|output", method) else "before_model"

@@ -23,12 +23,7 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
 
 
 def _target(span: Span) -> str:
-    end = span.end
-    return (
-        (end.jump or end.goto or "")
-        if end and (span.is_node or span.kind == "wrap_model_call")
-        else ""
-    )
+    return (span.end.jump or span.end.goto or "") if span.end else ""
 
 
 def _ignored(span: Span, run: Recording) -> bool:
@@ -41,13 +36,13 @@ def _ignored(span: Span, run: Recording) -> bool:
 def _reason(span: Span, target: str) -> tuple[str, str]:
     if span.jump_requested is None:
         return (
-            "an agent does not follow a hook's Command(goto=...) instead of its next step",
+            "the agent takes its next step anyway after a hook's Command(goto=...)",
             'Return {"jump_to": ...} and declare the target in can_jump_to.',
         )
     if target not in _TARGETS:
         return "LangChain has no such target", 'Set jump_to to "end", "model" or "tools".'
     if span.is_wrap:
-        return "a wrap hook has no edges of its own", "Jump from an after_model hook instead."
+        return "no edge follows this wrap hook", "Jump from before_model or after_model instead."
     hook = code_of(span)
     declared = hook.can_jump_to if hook else ()
     if target not in declared:
@@ -56,11 +51,11 @@ def _reason(span: Span, target: str) -> tuple[str, str]:
         decorator = f"@{span.kind if decorated else 'hook_config'}(can_jump_to=[{targets}])"
         return (
             "the hook does not declare that target in can_jump_to",
-            f"Add {decorator} to the hook.",
+            f"Decorate the hook with {decorator}.",
         )
     if target == "tools":
         return (
             "no tool call was pending",
             "Jump to tools only when the last AI message has a tool call without a result.",
         )
-    return "the graph has no such edge from there", "Jump from a before_model or after_model hook."
+    return "the graph has no such edge from there", "Jump from an after_model hook instead."

@@ -33,12 +33,14 @@ def _cause(run: Recording, approval: Approval, call: Span) -> tuple[Span | None,
     if call.caller and not in_loop(call):
         return call.caller, "ran the tool itself"
     before = [s for s in run.spans[: run.spans.index(call)] if s.start.scope == call.start.scope]
-    for span in reversed(before):
-        if span.is_node and any(
-            _drops_answer(change.before, approval) for change in changes_of(span)
-        ):
-            return span, "removed the rejection from the history"
-    for span in reversed(before):
+    nodes = [span for span in reversed(before) if span.is_node]
+    for span in nodes:
+        for change in (each for each in changes_of(span) if each.is_message):
+            if change.before and change.before.tool_call_id == approval.call_id:
+                return span, "removed the rejection from the history"
+            if change.op == "added" and change.after.tool_calls:
+                return span, "asked for the call again"
+    for span in nodes:
         if span.jump_taken == "tools":
             return span, "jumped to the tools"
     for span in wrappers(call):
@@ -46,7 +48,3 @@ def _cause(run: Recording, approval: Approval, call: Span) -> tuple[Span | None,
             return span, "tried the call again"
     askers = (s for s in (*wrappers(call), *before) if s.name == approval.asker)
     return next(askers, None), "let it through after the rejection"
-
-
-def _drops_answer(before: object, approval: Approval) -> bool:
-    return getattr(before, "tool_call_id", None) == approval.call_id

@@ -12,8 +12,9 @@ from tracer.recording.spans import Span
 from tracer.recording.values import Message
 
 _REFUSAL = re.compile(
-    r"^\W*(sorry|i['’]m sorry|i (can['’]?t|cannot|won['’]t)|redacted|blocked|withheld|抱歉)"
-    r"|\b(reply|response|answer|content) (was |has been )?(blocked|withheld|removed|redacted)"
+    r"^\W*(sorry|i(['’]m| am) (sorry|unable|not able)|i (can['’]?t|cannot|won['’]t)|抱歉|对不起)"
+    r"|(^\W*|\b(reply|response|answer|content|message|output) (was |has been )?)"
+    r"(blocked|censored|filtered|moderated|redacted|removed|replaced|rewritten|withheld)"
 )
 """Words that make sense only in place of the reply."""
 
@@ -31,6 +32,16 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         )
 
 
+def swaps_reply(span: Span) -> bool:
+    """Whether the hook returned the history with another AI message in the reply's place."""
+    found, returned = History.of(span.input), History.of(span.output)
+    return (
+        len(found) == len(returned) > 1
+        and found.digests[:-1] == returned.digests[:-1]
+        and found[-1].role == returned[-1].role == "ai"
+    )
+
+
 def _duplicates(span: Span) -> bool:
     if span.step is None or not 0 < span.step.messages[0] < span.step.messages[1]:
         return False
@@ -40,7 +51,8 @@ def _duplicates(span: Span) -> bool:
     history = History.of(span.input)
     if not history or (reply := history[-1]).role != "ai":
         return False
-    return any(_rewrites(span, reply, c.after) for c in found if c.after.role == "ai")
+    added = (change.after for change in found if change.after.role == "ai")
+    return swaps_reply(span) or any(_rewrites(span, reply, each) for each in added)
 
 
 def _rewrites(span: Span, reply: Message, added: Message) -> bool:

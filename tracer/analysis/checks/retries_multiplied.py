@@ -39,6 +39,9 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
 
 def _tries(span: Span) -> int:
     """The most attempts on one model. Falling back to another model is not a retry."""
+    middleware = span.agent.middleware(span.name)
+    if middleware and wording.class_name(middleware.type) == "ModelFallbackMiddleware":
+        return 1  # Its models may share a name, as one model in two regions does.
     return max(Counter(each.start.model for each in span.attempts).values(), default=0)
 
 

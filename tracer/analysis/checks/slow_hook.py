@@ -9,16 +9,19 @@ from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
 _SLOW_US = 100_000
+_SLOW_TOGETHER_US = 300_000
+"""Calls that are each quick enough can still add up."""
 _SHARE = 0.2
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     if run.end is None or run.end.at <= _SLOW_US:
         return
-    slow = (span for span in run.spans if not span.is_call and _own(span) > _SLOW_US)
-    for hook, spans in grouped(slow, hook_of).items():
+    for hook, calls in grouped((s for s in run.spans if not s.is_call), hook_of).items():
+        slow = [span for span in calls if _own(span) > _SLOW_US]
+        spans = slow or calls
         own = sum(map(_own, spans))
-        if own < _SHARE * run.end.at:
+        if own < _SHARE * run.end.at or (not slow and own <= _SLOW_TOGETHER_US):
             continue
         spent = f"{own / 1000:,.0f} ms in {wording.count(len(spans), 'call')}"
         share = f"{min(1, own / run.end.at):.0%} of the run"

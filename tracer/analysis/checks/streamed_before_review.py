@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis.change import Change
+from tracer.analysis.change import as_text
 from tracer.analysis.changes import changes_of
 from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
 from tracer.analysis.history import History
@@ -21,7 +21,7 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
             latest[span.start.scope] = span
         elif span.kind in ("wrap_model_call", "after_model", "after_agent"):
             call = latest.get(span.start.scope)
-            if call and any(_takes_back(change, call) for change in changes_of(span)):
+            if call and call.end and call.end.streamed and _takes_back(span, call):
                 replaced[span] = call
     for hook, spans in grouped(replaced, hook_of).items():
         yield Fault(
@@ -34,12 +34,15 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         )
 
 
-def _takes_back(change: Change, call: Span) -> bool:
-    """Adding to a reply, as a disclaimer does, takes back nothing that was streamed."""
-    if not (call.end and call.end.streamed and change.is_message and change.direction != "in"):
-        return False
-    reply, before = History.of(call.output).last("ai"), change.before
-    if reply is None or before is None or before.role != "ai":
+def _takes_back(hook: Span, call: Span) -> bool:
+    """Adding to a reply takes nothing back, and neither does clearing away the whole exchange."""
+    reply = History.of(call.output).last("ai")
+    found = [c for c in changes_of(hook) if c.is_message and c.direction != "in" and c.before]
+    if reply is None or any(c.op == "removed" and c.before.role == "human" for c in found):
         return False
     streamed = reply.text.strip()
-    return streamed in before.text and streamed not in (change.after.text if change.after else "")
+    return any(
+        streamed in change.before.text and streamed not in as_text(change.after)
+        for change in found
+        if change.before.role == "ai"
+    )

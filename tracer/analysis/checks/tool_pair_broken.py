@@ -1,7 +1,7 @@
 """A hook separated a tool call from its result, which providers answer with a 400."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from tracer.analysis import wording
 from tracer.analysis.changes import Change, changes_of
@@ -27,7 +27,7 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
             if cutter := _cutter(near, broken):
                 cuts.setdefault(hook_of(cutter), [cutter]).append(span)
             elif broken and span.status == "error" and not cuts:
-                yield from _from_earlier_run(span, broken, earlier)
+                yield from _refused(span, broken, run, earlier)
                 return
             suspects = [s for s in suspects if s not in near or _may_try_again(s, span)]
     lasting = [s for s in suspects if s.is_node and s.start.scope == 0 and _shortens(s)]
@@ -48,13 +48,36 @@ def _fault(cutter: Span, consequence: str, evidence: list[Span]) -> Fault:
     )
 
 
-def _from_earlier_run(
-    call: Span, broken: set[str], earlier: Sequence[Recording]
+def _refused(
+    call: Span, broken: set[str], run: Recording, earlier: Sequence[Recording]
 ) -> Iterator[Fault]:
-    for run in islice(reversed(earlier), _RUNS_BACK):
-        if cutter := _cutter([s for s in run.spans if s.is_node and _reshapes(s)], broken):
-            yield _fault(cutter, " in an earlier run, and this model call failed on it", [call])
+    """Trace a failed call's broken history to an earlier cut, or to a call left unanswered."""
+    for past in chain([run], islice(reversed(earlier), _RUNS_BACK)):
+        hooks = [span for span in past.spans if past is not run or span.id < call.id]
+        failed = f"{'' if past is run else ' in an earlier run'}, and a model call failed on it"
+        if cutter := _cutter([span for span in hooks if span.is_node and _reshapes(span)], broken):
+            yield _fault(cutter, failed, [call])
             return
+        if culprit := next((span for span in reversed(hooks) if _unanswered(span) & broken), None):
+            yield Fault(
+                [culprit.name],
+                f"{hook_of(culprit)} left a tool call without its result{failed}.",
+                "Answer each tool call with a ToolMessage that has the call's own id as its "
+                "tool_call_id, also before a jump and when the result comes from a cache.",
+                [culprit, call] if past is run else [call],
+            )
+            return
+
+
+def _unanswered(span: Span) -> set[str]:
+    """The ids of the calls that a hook jumped away from, or whose result it gave another id."""
+    if span.kind == "wrap_tool_call" and span.input and span.end and span.end.changed:
+        answered = {message.tool_call_id for message in History.of(span.output)}
+        return {str(span.input.get("id"))} - answered if answered else set()
+    if span.kind in ("after_model", "wrap_model_call") and span.jump_taken in ("end", "model"):
+        history = History.of(span.state_after)
+        return _broken(history) - _broken(History.of(span.input), due=False)
+    return set()
 
 
 def _may_try_again(hook: Span, call: Span) -> bool:

@@ -2,25 +2,27 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from tracer.analysis import wording
 from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
-from tracer.analysis.history import History
+from tracer.analysis.checks.reply_duplicated import swaps_reply
+from tracer.analysis.history import History, gist
 from tracer.analysis.nesting import code_of
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
+from tracer.recording.values import Message
 
-_SLICES = re.compile(r"\[\s*-[^\[\]:]+:\s*\]|trim_messages")
+_SLICES = re.compile(r"""\[\s*-[^\[\]:]+:\s*\]|(messages|msgs)(["']\])?\[[^\[\]]*:|trim_messages""")
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
-    trims = (span for span in run.spans if span.is_node and _is_failed_trim(span))
-    for hook, spans in grouped(trims, hook_of).items():
-        kept, had = len(History.of(spans[-1].output)), spans[-1].start.messages
+    kept = {span: number for span in run.spans if span.is_node and (number := _kept(span))}
+    for hook, spans in grouped(kept, hook_of).items():
+        had = wording.count(spans[-1].start.messages, "message")
         yield Fault(
             [spans[0].name],
-            f"{hook} returned {kept} of {wording.count(had, 'message')}, but none was removed: "
+            f"{hook} returned {kept[spans[-1]]} of {had}, but none was removed: "
             f"the reducer merges by id, and only RemoveMessage removes one.{again(spans)}",
             "Return RemoveMessage(id=REMOVE_ALL_MESSAGES) before the messages to keep, "
             "or a RemoveMessage for each one to drop.",
@@ -28,19 +30,29 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         )
 
 
-def _is_failed_trim(span: Span) -> bool:
+def _kept(span: Span) -> int:
+    """How many messages a failed trim meant to keep; 0 where the hook is no such trim."""
     returned = History.of(span.output)
-    if not returned or span.step is None or (span.end and span.end.mutated):
-        return False
+    if not returned or span.step is None or (span.end and span.end.mutated) or swaps_reply(span):
+        return 0
     found = History.of(span.input)
     known = set(found.digests)
-    kept = [place for place, digest in enumerate(returned.digests) if digest in known]
+    kept = [returned[place] for place, digest in enumerate(returned.digests) if digest in known]
     before, after = span.step.messages
-    if not 0 < len(kept) < len(found) or len(returned) - len(kept) != after - before:
-        return False  # It returned everything, or it edited or removed some.
+    if len(returned) - len(kept) != after - before:
+        return 0  # It edited or removed some.
+    kept = kept or _copied_end(found, returned)
     # Hooks that check messages of one role often hand them back untouched.
-    roles = (returned[place].role for place in kept)
-    return any(one != other for one, other in pairwise(roles)) or _slices(span)
+    mixed = any(one.role != other.role for one, other in pairwise(kept))
+    return len(kept) if 0 < len(kept) < len(found) and (mixed or _slices(span)) else 0
+
+
+def _copied_end(found: History, returned: History) -> list[Message]:
+    """The history's last messages, where the hook rebuilt them without their ids."""
+    most = min(len(found), len(returned))
+    same = takewhile(lambda n: gist(found[-n]) == gist(returned[-n]), range(1, most + 1))
+    copies = [returned[-n] for n in same]
+    return copies if len(copies) > 1 else []
 
 
 def _slices(span: Span) -> bool:
