@@ -29,7 +29,8 @@ def between(
 ) -> list[Change]:
     """How two snapshots differ, in all their fields or in those given.
 
-    With `brief`, removed messages are only counted: a window on a long thread drops thousands.
+    `brief` leaves unread what grows with the thread: the values of state keys, and the messages
+    that a request leaves out, which are only counted.
     """
     old = before.digests if before is not None else {}
     new = after.digests if after is not None else {}
@@ -40,7 +41,11 @@ def between(
         if field == "messages":
             olds, news = History.of(before), History.of(after)
             moves = edits(olds, news)
-            if brief and (gone := sum(move.op == "removed" for move in moves)):
+            if (
+                brief
+                and direction == "in"
+                and (gone := sum(move.op == "removed" for move in moves))
+            ):
                 counts = len(olds), len(olds) - gone
                 found.append(Change(direction, field, "hidden", attempt=attempt, places=counts))
                 moves = moves[gone:]
@@ -50,8 +55,9 @@ def between(
                 found.append(Change(direction, field, edit, was, now, attempt, (source, place)))
         else:
             op: Op = "added" if field not in old else "edited" if field in new else "removed"
-            values = [side.get(field) if side else None for side in (before, after)]
-            found.append(Change(direction, field, op, values[0], values[1], attempt))
+            sides = (None, None) if brief and direction == "state" else (before, after)
+            was, now = (side.get(field) if side else None for side in sides)
+            found.append(Change(direction, field, op, was, now, attempt))
     return found
 
 
@@ -61,9 +67,9 @@ def changes_of(span: Span, *, brief: bool = False) -> list[Change]:
         found = list(_of_node(span, brief))
     elif span.is_wrap:
         found = [change for attempt in span.attempts for change in _inward(span, attempt, brief)]
-        found += _outward(span)
+        found += _outward(span, brief)
     else:
-        return list(_writes(span, None)) if span.kind == "tool" else []
+        return list(_writes(span, None, brief)) if span.kind == "tool" else []
     return _with_mutations(span, found) if span.end and span.end.mutated else found
 
 
@@ -147,7 +153,7 @@ def _inward(span: Span, attempt: Attempt, brief: bool) -> Iterator[Change]:
             yield Change("in", field, "hidden", attempt=passed.attempt, places=counts)
 
 
-def _outward(span: Span) -> Iterator[Change]:
+def _outward(span: Span, brief: bool) -> Iterator[Change]:
     end = span.end
     if end is None or end.status != "ok" or (span.attempts and not (end.changed or _caught(span))):
         return
@@ -162,10 +168,10 @@ def _outward(span: Span) -> Iterator[Change]:
         fields = (given.digests if given else {}) | output.digests
         own = [name for name in fields if not name.startswith(_WRITES)]
         yield from between(given, output, "out", number, own)
-        yield from _writes(span, given)
+        yield from _writes(span, given, brief)
 
 
-def _writes(span: Span, given: Snapshot | None) -> Iterator[Change]:
+def _writes(span: Span, given: Snapshot | None, brief: bool) -> Iterator[Change]:
     """The state keys that a wrap hook or tool wrote itself, with their values after the step."""
     output = span.output
     for field, digest in output.digests.items() if output else ():
@@ -179,7 +185,7 @@ def _writes(span: Span, given: Snapshot | None) -> Iterator[Change]:
             else:
                 yield Change("state", key, "edited", after=span.contents.value(digest))
             continue
-        found = between(span.contents.snapshot(span.step.before), after, fields=[key])
+        found = between(span.contents.snapshot(span.step.before), after, fields=[key], brief=brief)
         if key == "messages":  # The step also holds the reply or the tools' results.
             written = {gist(message) for message in History.of(output, field)}
             found = [each for each in found if each.op != "added" or gist(each.after) in written]

@@ -1,19 +1,14 @@
 """A thread as people read it: every message, with what middleware did to it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from tracer.analysis.lineage import Entry, Lineage, Touch
+from tracer.analysis.lineage import Entry, looking_back
 from tracer.recording.runs import Recording
 
-__all__ = ["Entry", "Touch", "conversation"]
 
-
-def conversation(runs: Iterable[Recording]) -> list[Entry]:
-    """The messages of consecutive runs, removed ones included.
-
-    The runs need not begin the thread: what the first one found is listed as its own, unsigned.
-    """
-    lineage = Lineage()
-    for index, run in enumerate(runs):
-        lineage.follow(run, index)
+def conversation(runs: Sequence[Recording], latest: int | None = None) -> list[Entry]:
+    """A thread's messages, removed ones included: all, or more than the `latest` so many."""
+    for lineage in looking_back(runs, latest):
+        if latest is not None and sum(map(lineage.knows, lineage.entries)) > latest:
+            break
     return lineage.entries

@@ -106,6 +106,8 @@ def edits(before: History, after: History, *, guess: bool = True) -> list[Edit]:
 
 def _differing(old: list[Digest], new: list[Digest]) -> tuple[range, range]:
     """What is left of each list without their common start and end."""
+    if new[: len(old)] == old:  # The usual case, and far quicker than the search below.
+        return range(len(old), len(old)), range(len(old), len(new))
     shorter = min(len(old), len(new))
     start = next(compress(count(), map(ne, old, new)), shorter)
     end = 0

@@ -31,13 +31,19 @@ class Touch:
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """One message of a conversation, as it last read."""
+    """One message of a conversation. Most are never shown, so it is read on demand."""
 
-    message: Message
+    history: History
+    place: int
     run: int
     """The index of the run that it first appeared in, from 0."""
     touches: list[Touch] = field(default_factory=list)
     """Oldest first; none for a message that stands as the user, model or tool wrote it."""
+
+    @property
+    def message(self) -> Message:
+        """As it last read."""
+        return self.history[self.place]
 
     @property
     def last(self) -> Touch | None:
@@ -51,19 +57,31 @@ class Entry:
 class Lineage:
     """Looks at one message list after another, and signs each difference with who made it."""
 
-    def __init__(self) -> None:
+    def __init__(self, first: int = 0) -> None:
+        self.first = first
+        """The index of the first run that is followed."""
         self.entries: list[Entry] = []
         """Every message so far, removed ones in their old places."""
         self.current: list[Entry] = []
         """Parallel to the list that was last seen."""
-        self.run = 0
+        self.run = first
         self._history = History([])
         self._acted: list[tuple[Span, Change]] = []
         self._calls: list[Span] = []
 
+    def knows(self, entry: Entry) -> bool:
+        """Whether every touch of a message is known. What the first run found has a past."""
+        return self.first == 0 or entry.run > self.first
+
     def follow(self, run: Recording, index: int, scope: int = 0, until: int | None = None) -> None:
         """Go through an agent's steps in a run, or those before the step numbered `until`."""
         self.run = index
+        ending = run.state_after if scope == 0 and until is None else None
+        if ending is None or any(map(_may_intervene, run.spans)):
+            self._follow_steps(run, scope, until)
+        self.see(ending)
+
+    def _follow_steps(self, run: Recording, scope: int, until: int | None) -> None:
         if scope == 0:
             self.see(run.state_before)
         spans: dict[int, list[Span]] = {}
@@ -78,11 +96,9 @@ class Lineage:
             inside = spans.get(step.step, [])
             self.see(run.contents.snapshot(step.before))
             self._calls += [span for span in inside if span.is_call]
-            for span in inside:
-                self.credit(span, (each for each in changes_of(span) if _lasts(span, each)))
+            for span in filter(_may_intervene, inside):
+                self.credit(span, (c for c in changes_of(span, brief=True) if _lasts(span, c)))
             self.see(run.contents.snapshot(step.after))
-        if scope == 0 and until is None:
-            self.see(run.state_after)
 
     def credit(self, span: Span, changes: Iterable[Change]) -> None:
         """Name changes that the next list may show."""
@@ -103,14 +119,15 @@ class Lineage:
         left = {old for op, old, _ in found if op in ("removed", "moved")}
         placed: list[tuple[int, Entry]] = []
         for op, old, new in found:
-            entry = Entry(history[new or 0], self.run) if old is None else self.current[old]
+            entry = Entry(history, new or 0, self.run) if old is None else self.current[old]
             if new is not None:
-                entry.message = history[new]
+                entry.history, entry.place = history, new
                 if op == "moved":
                     self.entries.remove(entry)
                 if op != "edited":
                     placed.append((new, entry))
-            entry.touches += signer.sign(entry.message, op)
+            if self._acted:
+                entry.touches += signer.sign(entry.message, op)
         if left:
             self.current = [entry for old, entry in enumerate(self.current) if old not in left]
         for new, entry in placed:
@@ -118,6 +135,32 @@ class Lineage:
             self.current.insert(new, entry)
             place = self.entries.index(follower) if follower else len(self.entries)
             self.entries.insert(place, entry)
+
+
+def looking_back(runs: Sequence[Recording], latest: int | None) -> Iterator[Lineage]:
+    """The runs, followed from ever earlier ones and at last from the thread's start.
+
+    Stop at the first that will do: a page of the `latest` messages need not read a long thread.
+    """
+    reach = len(runs) if latest is None else latest // 2 + 2  # Most runs add two.
+    while True:
+        lineage = Lineage(len(runs) - reach if 2 * reach < len(runs) else 0)
+        for index in range(lineage.first, len(runs)):
+            lineage.follow(runs[index], index)
+        yield lineage
+        if lineage.first == 0:
+            return
+        reach *= 4
+
+
+def _may_intervene(span: Span) -> bool:
+    """Whether the span may have changed the state's messages, going by its facts alone."""
+    if span.end is None or span.kind == "model":
+        return False
+    if span.kind == "tool":
+        return any(name.endswith(".messages") for name in span.output or ())
+    changed = span.step.changed if span.step and span.is_node else span.end.changed
+    return any(name.endswith("messages") for name in (*changed, *span.end.mutated))
 
 
 def _lasts(span: Span, change: Change) -> bool:

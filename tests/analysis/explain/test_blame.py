@@ -129,3 +129,37 @@ def test_a_wrapper_that_hides_its_input_and_changes_nothing_signs_nothing():
         ("Done.", []),
         ("Two", []),
     ]
+
+
+class Watched(list):
+    """Runs that note which of them are read."""
+
+    def __init__(self, runs, read):
+        super().__init__(runs)
+        self.read = read
+
+    def __getitem__(self, place):
+        if isinstance(place, slice):
+            return Watched(super().__getitem__(place), self.read)
+        self.read.add(place)
+        return super().__getitem__(place)
+
+
+def test_the_latest_messages_of_a_long_thread_are_signed_from_its_last_runs_alone():
+    runs = Watched(play([polish()], turns=[f"Question {n}" for n in range(20)]), set())
+    call = spans(runs[19], kind="model")[0]
+    found, entries = blame(runs, call, latest=4), conversation(runs, latest=4)
+    assert min(runs.read) == found.since == 15
+    assert story(found.messages[-4:]) == story(blame(runs, call).messages[-4:])
+    assert story(entries[-4:]) == story(conversation(runs)[-4:])
+
+
+def test_an_old_message_among_the_latest_is_traced_to_its_start():
+    @before_model
+    def keep_first(state, runtime):
+        return {"messages": [RemoveMessage(each.id) for each in state["messages"][1:-1]]}
+
+    turns = ["I am al@corp.example", *(f"Question {n}" for n in range(19))]
+    runs = play([PIIMiddleware("email"), keep_first], turns=turns)
+    found = blame(runs, spans(runs[19], kind="model")[0], latest=4)
+    assert (found.since, found.messages[0].last.middleware) == (0, "PIIMiddleware[email]")

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tracer.analysis import decisions, nesting
-from tracer.analysis.lineage import Entry, Lineage
+from tracer.analysis.conversation import conversation
+from tracer.analysis.lineage import Entry
 from tracer.recording.runs import Recording
 from tracer.store.models import Run
 
@@ -24,10 +25,10 @@ class Conversation:
     def __init__(self, rows: Sequence[Run], runs: Sequence[Recording], page: int) -> None:
         """`rows` and `runs` are parallel, and end with the run whose page this is."""
         self._rows, self._runs = rows, runs
-        entries, whole = self._latest(PAGE * (page + 1))
+        entries = conversation(runs, latest=PAGE * (page + 1))
         self.page = min(page, max(0, len(entries) - 1) // PAGE)
         stop = len(entries) - self.page * PAGE
-        self.has_earlier = stop > PAGE or not whole
+        self.has_earlier = stop > PAGE
         self.turns = list(self._turns(entries[max(0, stop - PAGE) : stop]))
 
     @property
@@ -36,19 +37,6 @@ class Conversation:
         calls = (span for span in reversed(self._runs[-1].spans) if span.kind == "model")
         call = next((s for s in calls if nesting.in_loop(s) and s.start.scope == 0), None)
         return call.text if call and call.step is None else ""
-
-    def _latest(self, wanted: int) -> tuple[list[Entry], bool]:
-        """At least so many entries, read from as few runs as will do, and whether that is all."""
-        reach = wanted // 2
-        while True:
-            first = max(0, len(self._runs) - 1 - reach)
-            lineage = Lineage()
-            for index in range(first, len(self._runs)):
-                lineage.follow(self._runs[index], index)
-            # What the first run found is unsigned, because its history was not followed.
-            if first == 0 or sum(entry.run > first for entry in lineage.entries) >= wanted:
-                return lineage.entries, first == 0
-            reach *= 2
 
     def _turns(self, entries: list[Entry]) -> Iterator[Turn]:
         last = len(self._runs) - 1

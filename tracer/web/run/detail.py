@@ -91,7 +91,7 @@ class Detail:
 
     @cached_property
     def blame(self) -> blame.Blame:
-        return blame.blame(self.runs, self.span)
+        return blame.blame(self.runs, self.span, latest=PAGE * (self.page + 1))
 
     @property
     def blamed_fields(self) -> list[tuple[str, Touch]]:
