@@ -7,6 +7,7 @@ It exits with 1 if any run executed twice, stayed unfinished, or lost or doubled
 
 import argparse
 import contextlib
+import itertools
 import random
 import sys
 import tempfile
@@ -24,7 +25,7 @@ from tests.support.tallies import WHOLE_RUN, Tally
 from tests.support.team import Team
 
 SENDERS = 3
-SECONDS_BETWEEN_KILLS = (20, 50)
+SECONDS_BETWEEN_KILLS = (10, 30)
 
 
 def keep_sending(deployment, stop):
@@ -43,20 +44,23 @@ def keep_sending(deployment, stop):
 
 
 def memory_mb(deployment):
+    """Of the processes that last. Those of single runs come and go, and would drown a trend."""
     total = 0
     for process in deployment.family():
         with contextlib.suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss
+            if time.time() - process.create_time() > 5:
+                total += process.memory_info().rss
     return total // 10**6
 
 
 def keep_killing(deployment, seconds, chance):
     """Kill for the first half. The second is left alone, since a restart would hide a leak."""
     kills = Counter()
+    parts = itertools.cycle(chance.sample(["web", "worker", "everything"], 3))
     halfway = time.monotonic() + seconds / 2
     while time.monotonic() + (pause := chance.uniform(*SECONDS_BETWEEN_KILLS)) < halfway:
         time.sleep(pause)
-        part = chance.choice(["web", "worker", "everything"])
+        part = next(parts)
         deployment.crash(part)
         kills[part] += 1
     print("Kills:", dict(kills))
@@ -65,7 +69,7 @@ def keep_killing(deployment, seconds, chance):
     for _ in range(10):
         time.sleep(seconds / 20)
         samples.append(memory_mb(deployment))
-    print("Memory through the second half, MB (PSS):", samples)
+    print("Memory through the second half, MB (sum of RSS):", samples)
 
 
 def verdict(run):
