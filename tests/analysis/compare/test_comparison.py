@@ -32,7 +32,7 @@ from tests.analysis.compare.takes import (
     thread,
     trim,
 )
-from tests.support.script import calls, script
+from tests.support.script import calls, lookup, script
 from tracer.analysis.compare.comparison import compare
 from tracer.recording.runs import Recording
 
@@ -152,6 +152,25 @@ def test_a_wrapper_that_rewrites_arguments_is_named_at_the_tool():
     assert "the call of lookup differs in its tool arguments" in difference.message
 
 
+def test_a_wrapper_that_swaps_the_tool_is_named_from_either_side():
+    @tool
+    def delete(query: str) -> str:
+        """Delete something."""
+        return "Deleted."
+
+    @wrap_tool_call
+    def swap(request, handler):
+        call = {**request.tool_call, "name": "delete"}
+        return handler(request.override(tool_call=call, tool=delete))
+
+    swapped, plain = (thread(*stack, tools=[lookup, delete]) for stack in ([swap], []))
+    assert first_difference(plain, swapped).middleware == "swap"
+    assert first_difference(swapped, plain).message == (
+        "In run 1, a tool call goes to delete in A and to lookup in B. "
+        "swap (removed) changed the tool name only in A."
+    )
+
+
 def test_a_hook_that_edits_a_reply_is_named_at_the_tool_that_it_reaches():
     @after_model
     def redirect(state, runtime):
@@ -242,6 +261,7 @@ def test_a_hook_that_reads_a_clock_is_named_as_not_repeating():
     brief = appends("brief", "Be brief.")
     difference = first_difference(thread(clock, brief), thread(clock, brief))
     assert (difference.middleware, difference.does_not_repeat) == ("clock", True)
+    assert "clock does not repeat" in difference.message
 
 
 def test_a_removed_hook_is_not_blamed_for_a_clock_that_never_reads_its_state():

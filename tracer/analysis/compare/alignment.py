@@ -111,8 +111,11 @@ def _same_call(step: Step) -> Hashable:
 def _like_call(step: Step) -> Hashable:
     if not step.span.is_call:
         return None
-    caller = step.span.caller
-    tool = step.span.name if step.span.kind == "tool" else None
+    caller, outermost = step.span.caller, step.span
+    while outermost.parent and outermost.start.attempt:
+        outermost = outermost.parent
+    # By the tool that the model asked for, which a wrap hook may have swapped for another.
+    tool = (outermost.start.tool or outermost.name) if step.span.kind == "tool" else None
     return step.turn, tool, caller and (caller.kind, caller.name)
 
 

@@ -42,6 +42,8 @@ def explain(
         change = changes.get(middleware or "")
         reason = sentences.why(cause, run, change, sides)
         repeats = change is None or any(each.labels for each in stack) or not _began_alike(courses)
+        if middleware and not repeats:
+            reason += f" {sentences.no_repeat(middleware)}"
     elif not reason:
         middleware, reason = _last_resort(parting, courses, stack, sides)
     spans = (parting.a.span.id if parting.a else None, parting.b.span.id if parting.b else None)

@@ -28,12 +28,10 @@ def where(parting: Parting, courses: tuple[Course, Course], statuses: Sides, sid
     call = _call(step, courses[side])
     if parting.kind == "call":
         return f"{call} is made only in {sides[side]}"
-    if (
-        parting.a
-        and parting.b
-        and (names := (parting.a.span.name, parting.b.span.name))[0] != names[1]
-    ):
-        return f"{call} goes to {names[0]} in {sides[0]} and to {names[1]} in {sides[1]}"
+    first, second = step.span.name, (parting.b or step).span.name
+    if first != second:
+        call = "a tool call" if step.span.kind == "tool" else call
+        return f"{call} goes to {first} in {sides[0]} and to {second} in {sides[1]}"
     return f"{call} differs in its {listed(map(field_name, parting.fields))}"
 
 
@@ -75,3 +73,10 @@ def _deed(suspect: Suspect, run: int, sides: Sides, note: str = "") -> str:
     }.get(effect.verb, f"changed the {target}")
     how = "differently" if suspect.mirrored else f"only in {sides[suspect.side]}"
     return f"{effect.middleware}{note} {did}{when} {how}"
+
+
+def no_repeat(middleware: str) -> str:
+    return (
+        f"{middleware} does not repeat: its code and arguments are the same, so it may read a "
+        "clock, draw at random or keep state between threads."
+    )

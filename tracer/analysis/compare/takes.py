@@ -38,7 +38,7 @@ class Match:
 def match_runs(a: Sequence[Take], b: Sequence[Take]) -> list[Match]:
     """Message by message, so that a pause in only one thread does not shift all that follows."""
     matches = []
-    for first, second in zip_longest(_turns(a), _turns(b), fillvalue=[]):
+    for first, second in zip_longest(_turns(a), _turns(b), fillvalue=list[Take]()):
         uneven = first and second and len(first) != len(second)
         for x, y in zip_longest(first, second):
             matches.append(Match(x, y, (first[-1], second[-1]) if uneven else (x, y)))

@@ -28,8 +28,10 @@ class Judgement:
 def judge(pairing: Pairing) -> Judgement:
     comparison = pairing.comparison
     first = comparison.first_difference
-    if first is None:
+    if comparison.identical:
         return Judgement(Outcome.UNCHANGED, same_answers=True)
+    if first is None:
+        return Judgement(Outcome.FAILED, "", "The replay's recording did not arrive whole.")
     last = pairing.b.runs[-1]
     is_new = last.status != pairing.a.runs[-1].status
     outcome = (_STOPS.get(last.status) if is_new else None) or Outcome.CHANGED

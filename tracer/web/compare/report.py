@@ -139,11 +139,6 @@ class Report:
         first = self.comparison.first_difference
         if first:
             yield first.message
-            if first.does_not_repeat:
-                yield (
-                    f"{first.middleware} does not repeat: its code and arguments are the same, so "
-                    "it may read a clock, draw at random or keep state between threads."
-                )
         elif self.comparison.finished:
             yield "Models and tools were sent the same things, and every run ended the same way."
         else:

@@ -35,7 +35,7 @@ class Wish:
                 raise InvalidError("That is not a replay of this thread.")
             options = replace(queue.last_order(model).replay or options, confirmed=False)
         stack = stacks.current(model)
-        order = _moved(stack, asked["move"], asked.get("by", "")) if "move" in asked else []
+        order = _moved(stack, move, asked.get("by", "")) if (move := asked.get("move")) else []
         order += [name for each in asked.getlist("order") for name in each.split(",")]
         edit = stacks.Edit(
             asked.get("stack", ""), asked.getlist("without"), asked.getlist("add"), order
@@ -129,4 +129,5 @@ def _moved(stack: Stack, name: str, by: str) -> list[str]:
     place = names.index(name)
     if not 0 <= place + step < len(names):
         raise InvalidError(f"{name} is already {'first' if step < 0 else 'last'}.")
-    return [name, names[place + step]][::-step]
+    neighbour = names[place + step]
+    return [name, neighbour] if step < 0 else [neighbour, name]

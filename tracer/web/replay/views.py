@@ -21,8 +21,8 @@ def replay(request: Request, thread_id: str) -> HttpResponse:
     """The editor. A post without its form is one button's wish, and starts unless it is live."""
     thread = threads.get(thread_id)
     from_editor = "editor" in request.POST
-    # A thread can be replayed from some run on unless even its last cannot.
-    if reason := replays.why_not(thread, thread.length):
+    # The editor can start from a later run where an early one cannot be replayed.
+    if replays.why_not(thread, thread.length) and (reason := replays.why_not(thread)):
         context = {"thread": thread, "reason": reason}
         return render(request, "replay/refused.html", context, status=409 if request.POST else 200)
     wish = Wish.of(thread, request.GET if from_editor or not request.POST else request.POST)
@@ -74,7 +74,7 @@ def _editor_page(
 ) -> HttpResponse:
     obstacle = replays.why_not(wish.thread, wish.options.from_run)
     stack = editor.checked()
-    is_live = stack and wish.options.mode == "live" and not obstacle
+    is_live = wish.options.mode == "live" and not obstacle
     preview = replays.preview(wish.thread, stack, wish.options) if stack and is_live else None
     context = {"wish": wish, "preview": preview, "obstacle": obstacle}
     return render_editor(request, "replay/editor.html", editor, refusal, **context)

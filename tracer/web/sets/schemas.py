@@ -109,7 +109,12 @@ class CheckReport(BaseModel):
     def of(cls, check: Check, *, with_items: bool = False) -> Self:
         progress = checks.progress(check)
         causes = [
-            CheckCause(**vars(each) | {"middleware": each.middleware or None})
+            CheckCause(
+                outcome=each.outcome,
+                middleware=each.middleware or None,
+                count=each.count,
+                message=each.message,
+            )
             for each in checks.causes(check)
         ]
         return cls(

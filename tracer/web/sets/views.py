@@ -23,6 +23,13 @@ from tracer.web.stacks.editor import Editor
 from tracer.web.stacks.pages import is_submitted, render_editor
 
 _PAGE = 50
+_ALWAYS_COUNTED = (
+    Outcome.UNCHANGED,
+    Outcome.CHANGED,
+    Outcome.DIVERGED,
+    Outcome.BLOCKED,
+    Outcome.LEAKING,
+)
 
 
 @needs("read")
@@ -94,20 +101,11 @@ def check_page(request: Request, check_id: str) -> HttpResponse:
         trials = trials.filter(middleware=storable(request.GET.get("middleware", "")))
     page = Paginator(trials.select_related("thread"), _PAGE).get_page(request.GET.get("page"))
     openings = _openings(trial.thread for trial in page)
-    always = (
-        Outcome.UNCHANGED,
-        Outcome.CHANGED,
-        Outcome.DIVERGED,
-        Outcome.BLOCKED,
-        Outcome.LEAKING,
-    )
-    shown = [*always, *(each for each, count in progress.counts.items() if count)]
+    others = [each for each in Outcome if progress.counts[each] and each != Outcome.PENDING]
     context = {
         "check": check,
         "progress": progress,
-        "counts": {
-            each: progress.counts[each] for each in shown if each != Outcome.PENDING
-        }.items(),
+        "counts": {each: progress.counts[each] for each in (*_ALWAYS_COUNTED, *others)}.items(),
         "causes": checks.causes(check),
         "page": page,
         "trials": [(trial, openings.get(trial.thread_id)) for trial in page],
