@@ -1,4 +1,4 @@
-"""Precision and recall of the detectors on `labelled.txt`. A value counts only if exact."""
+"""Precision and recall of the detectors on a labelled file. A value counts only if exact."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,17 +9,17 @@ from tracer.analysis.privacy.detectors.scanner import Scanner
 MARK = re.compile(r"⟦(\w+)\|(.*?)⟧")
 
 
-def examples():
-    lines = Path(__file__).with_name("labelled.txt").read_text("utf-8").replace("¦", "")
+def examples(name="labelled.txt"):
+    lines = Path(__file__).with_name(name).read_text("utf-8").replace("¦", "")
     for line in lines.splitlines():
         if line and not line.startswith("# "):
             yield MARK.sub(r"\2", line), set(MARK.findall(line))
 
 
-def score():
+def score(name="labelled.txt"):
     """Counts of right, false and missed by type, and the mistakes."""
     counts, mistakes = defaultdict(Counter), []
-    for text, wanted in examples():
+    for text, wanted in examples(name):
         found = {(kind, text[start:end]) for start, end, kind in Scanner().scan(text)}
         outcomes = {"right": found & wanted, "false": found - wanted, "missed": wanted - found}
         for outcome, values in outcomes.items():
@@ -38,9 +38,9 @@ def recall(count):
 
 
 if __name__ == "__main__":
-    counts, mistakes = score()
+    counts, mistakes = score("unseen.txt")
     for kind, count in counts.items():
         values = count["right"] + count["missed"]
         print(f"| {kind} | {values} | {precision(count):.2f} | {recall(count):.2f} |")
-    print(sum(not wanted for _, wanted in examples()), "hard negatives")
+    print(sum(not wanted for _, wanted in examples("unseen.txt")), "hard negatives")
     print(*mistakes, sep="\n")

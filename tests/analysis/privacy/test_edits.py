@@ -111,10 +111,35 @@ def test_other_changes_are_not_redactions(before, after):
     assert removed(before, after) == []
 
 
-def test_a_pseudonym_counts_only_from_a_middleware_that_says_it_is_a_redactor():
-    edit = ("I am Ann Lee, hello", "I am Bo Ray, hello")
+@pytest.mark.parametrize(
+    ("before", "after", "name"),
+    [
+        ("I am Ann Lee, hello", "I am Bo Ray, hello", "Ann Lee"),
+        ("Call Zelda Quist today", "Call Person A today", "Zelda Quist"),
+        ("Send it to Maria Okafor.", "Send it to Jane Doe.", "Maria Okafor"),
+        ("我叫王小明，你好", "我叫张三，你好", "王小明"),
+    ],
+)
+def test_a_name_that_gave_way_to_a_pseudonym_is_redacted(before, after, name):
+    assert removed(before, after) == [(name, "redact")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("I am Jon Smith, hello", "I am John Smith, hello"),
+        ("Ships from New York today", "Ships from Los Angeles today"),
+        ("See you on Monday then", "See you on Tuesday then"),
+    ],
+)
+def test_a_corrected_name_or_place_is_no_pseudonym(before, after):
+    assert removed(before, after) == []
+
+
+def test_any_swap_counts_from_a_middleware_that_says_it_is_a_redactor():
+    edit = ("About project falcon, hello", "About project heron, hello")
     assert removed(*edit) == []
-    assert removed(*edit, is_redactor=True) == [("Ann Lee", "redact")]
+    assert removed(*edit, is_redactor=True) == [("falcon", "redact")]
 
 
 def test_a_new_message_is_a_redacted_copy_only_if_it_keeps_the_rest():

@@ -1,8 +1,8 @@
 """Tells from a text before and after a hook which values the hook took out of it.
 
-A change is a redaction where a placeholder took a value's place, or where a value that the
-detectors know was removed or swapped and nothing else was. Added text, a corrected word and a
-summary are none of these.
+A change is a redaction where a placeholder took a value's place, where a pseudonym took a name's,
+or where a value that the detectors know was removed or swapped and nothing else was. Added text,
+a corrected word and a summary are none of these.
 """
 
 import re
@@ -10,18 +10,21 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from tracer.analysis.privacy.detectors.match import CJK, Match
+from tracer.analysis.privacy.detectors.match import CJK, Match, before
 from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.hunks import WORD, Hunk, hunks, whole
+from tracer.analysis.privacy.names import is_pseudonym, names_in
 from tracer.analysis.privacy.placeholders import PATTERN, Placeholder, Strategy, placeholders
 from tracer.analysis.privacy.spelling import canonical
 
 _CORE = re.compile(r"[\w/~+$€£¥](?:.*[\w/=%])?", re.DOTALL)
+_LIST_ITEM = re.compile(r"[^,;:，、\n]+")
+_BETWEEN_TWO = re.compile(r"(?<=\D) (?=\d)|(?<=\d) (?=\D)")
 _LONGEST_GUESS, _LONGEST_VALUE = 120, 10_000
 _MOST_WORDS = 6
 _CORRECTION = 85
@@ -36,6 +39,8 @@ class Removal(NamedTuple):
     strategy: Strategy
     at: int
     """The place in the text after."""
+    pseudonym: str = ""
+    """What stands there, unless it is a placeholder."""
 
 
 class Edit:
@@ -50,13 +55,11 @@ class Edit:
     def removals(self, *, is_copy: bool, is_redactor: bool) -> list[Removal]:
         """`is_copy`: nothing but their likeness says that the two texts are the same message.
 
-        `is_redactor`: the middleware's name says what it is for, so a pseudonym counts too.
+        `is_redactor`: the middleware's name says what it is for, so any swap of words counts.
         """
         if self.before in self.after:
             return []
         marks = placeholders(self.after)
-        if not (marks or self.known or is_redactor):
-            return []
         found, changes = self._fill(whole(self.before, self.after), marks), []
         if found is None:
             changes = hunks(self.before, self.after, self.scanner)
@@ -125,6 +128,8 @@ class Edit:
         else:
             edges = [start, *(edge for match in known for edge in match[:2]), end]
             stretches = list(zip(edges[::2], edges[1::2], strict=True))
+            if not known and mark.strategy == "redact":
+                stretches = _parted(self.before, start, end, len(group))
         for stretch in stretches:
             core = _CORE.search(self.before, *stretch)
             if core and len(core[0]) <= _LONGEST_VALUE and self._is_value(core[0], mark):
@@ -168,20 +173,48 @@ class Edit:
         # Among other new words, only a placeholder in capitals can be told from a remark.
         plain = (m for m in marks if m.strategy == "redact" and not _has_lower(self.after, m))
         mark = next((each for each in marks if each.certain), None) or next(plain, None)
+        if mark and (named := self._names_gone(start, end)):
+            yield from (Removal(*each, mark.label, mark.strategy, first) for each in named)
+            yield from (Removal(*match, mark.strategy, first) for match in gone)
+            return
+        swaps = [] if marks else list(self._pseudonyms(hunk))
+        other_words -= sum(len(WORD.findall(self.before, *each[:2])) for each in swaps)
+        yield from swaps
         if other_words > _MOST_WORDS and not (mark and mark.certain):
             return
         folders = 2 * sum(match.type == "user_name" for match in gone)  # "C:\Users" goes with it.
         if gone and (marks or other_words <= folders):
             strategy = marks[0].strategy if marks else "redact"
-            yield from (Removal(*match, strategy, first) for match in gone)
-        elif not known and other_words <= _MOST_WORDS and (core := _CORE.search(old)):
+            yield from (Removal(*match, strategy, first, "" if marks else new) for match in gone)
+        elif not (known or swaps) and other_words <= _MOST_WORDS and (core := _CORE.search(old)):
             if _is_reworded(core[0], PATTERN.sub("", new)):
                 return
             span = (start + core.start(), start + core.end())
             if mark:
                 yield Removal(*span, mark.label, mark.strategy, first)
             elif is_redactor:
-                yield Removal(*span, "", "redact", first)
+                yield Removal(*span, "", "redact", first, new.strip())
+
+    def _names_gone(self, start: int, end: int) -> list[tuple[int, int]]:
+        """A model that masks a name may reword the text around it too."""
+        names = names_in(self.before, start, end)
+        return [name.span() for name in names if self._words_after.isdisjoint(name[0].split())]
+
+    @cached_property
+    def _words_after(self) -> set[str]:
+        return set(WORD.findall(self.after))
+
+    def _pseudonyms(self, hunk: Hunk) -> Iterator[Removal]:
+        """The names that were swapped: the whole of a change, or items of a list."""
+        olds = list(_LIST_ITEM.finditer(self.before, hunk.start, hunk.end))
+        news = list(_LIST_ITEM.finditer(self.after, hunk.first, hunk.last))
+        is_cut = hunk.end == len(self.before) and not WORD.search(self.after, hunk.first)
+        if len(olds) != len(news) or is_cut:
+            return
+        for old, new in zip(olds, news, strict=True):
+            core, put = _CORE.search(self.before, *old.span()), new[0].strip()
+            if core and is_pseudonym(core[0], put, before(self.before, core.start())):
+                yield Removal(*core.span(), "name", "redact", new.start(), put)
 
     def _survives(self, match: Match, new: str) -> bool:
         """Whether a value was only moved, reformatted, corrected or cut short."""
@@ -200,6 +233,14 @@ class Edit:
 
     def _keys(self, text: str) -> Iterator[str]:
         return (canonical(text[start:end], kind) for start, end, kind in self.scanner.scan(text))
+
+
+def _parted(text: str, start: int, end: int, count: int) -> list[tuple[int, int]]:
+    """Share a stretch among placeholders in a row: by words, or where a number starts or ends."""
+    gaps = [gap.start() for gap in re.compile(" ").finditer(text, start, end)]
+    if len(gaps) != count - 1:
+        gaps = [gap.start() for gap in _BETWEEN_TWO.finditer(text, start, end)][: count - 1]
+    return list(pairwise([start, *gaps, end]))
 
 
 def _has_lower(text: str, mark: Placeholder) -> bool:

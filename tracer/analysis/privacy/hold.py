@@ -82,7 +82,7 @@ def _pieces(run: Recording, snapshots: Iterable[Digest | None]) -> set[Digest]:
 
 def safe_text(span: Span, masks: Masks) -> str:
     """The masked tokens of a reply, without an end that more tokens could turn into a secret."""
-    text = span.text
+    text = "" if masks.incomplete else span.text
     if span.caller is not None and span.caller.kind != "tool":
         return ""  # A hook's own model reads text that has yet to be redacted.
     if span.status != "ok":

@@ -57,9 +57,14 @@ def cause(row: Row) -> Cause:
             f"It went out in run {stop.run}, and was first redacted in run {redaction.run}.",
             f"Have {who} find it wherever it stands, from the first run on.",
         )
+    if stop.event == "stream" and stop.field == "tool result":
+        return Cause(
+            f"The tool result was streamed before {who} saw it.",
+            "Redact in `wrap_tool_call`, before the result is written to the state.",
+        )
     if stop.event == "stream":
         return Cause(
-            f"The reply's tokens were streamed before {who} saw it.",
+            f"The reply was streamed before {who} saw it.",
             "Redact in `wrap_model_call` with streaming off, as PIIMiddleware does for output.",
         )
     fields = list(dict.fromkeys(each.field for each in row.redactions))

@@ -48,6 +48,8 @@ class Ledger:
         self._fields: set[Digest] = set()
         self._paths: dict[Secret, dict[Stop, _Evidence]] = {}
         self._edits: set[tuple[Secret, str, str]] = set()
+        self._invented: set[Secret] = set()
+        """Fake values that a hook put in the place of real ones. They may go anywhere."""
         self._blind: dict[str, int] = {}
         self._unseen_hooks: dict[str, int] = {}
         self._live: set[int] = set()
@@ -65,6 +67,8 @@ class Ledger:
             self._enter_redaction(redaction, number)
         self._enter_arrivals(run, number)
         self._blind |= dict.fromkeys(sightings.blind_spots(run), number)
+        if self.masks.incomplete:
+            self._blind["Tracer failed to read a run, so the thread's text is withheld."] = number
         self._unseen_hooks |= {span.name: number for span in run.spans if changed_unseen(span)}
         return list(self._touched)
 
@@ -116,7 +120,7 @@ class Ledger:
         """Every stop of a value, with the masked text around it once the stop's run has ended."""
         path = []
         for stop, (before, after, places) in self._stops(secret):
-            if stop.run not in self._live:
+            if stop.run not in self._live and not self.masks.incomplete:
                 texts = map(displayable, map(self.masks.excerpt, (before, after), places))
                 stop = replace(stop, before=next(texts), after=next(texts))
             path.append(stop)
@@ -163,6 +167,12 @@ class Ledger:
             stop = Stop("redacted", number, span.id, span.name, pair.field, hook=span.kind)
             stop = replace(stop, strategy=redaction.strategy, kept_original=kept)
         self._note(secret, stop, _Evidence(pair.before, pair.after, redaction.places))
+        for hit in self.masks.hits(redaction.pseudonym):
+            first = next(iter(self._paths.get(hit.secret, ())), None)
+            if first and (first.run, first.span) == (number, stop.span):
+                self._invented.add(hit.secret)
+                del self._paths[hit.secret]
+                self._touched.pop(hit.secret, None)
 
     def _piece(self, run: Recording, digest: Digest) -> _Piece:
         if digest not in self._pieces:
@@ -185,6 +195,8 @@ class Ledger:
                     self._note(hit.secret, named, _Evidence(text, "", (hit.start, 0)))
 
     def _note(self, secret: Secret, stop: Stop, evidence: _Evidence) -> None:
+        if secret in self._invented:
+            return
         path = self._paths.setdefault(secret, {})
         is_repeat = stop.event == "appeared" and any(
             each.event == "appeared" and each.run <= stop.run for each in path

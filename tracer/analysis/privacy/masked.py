@@ -10,6 +10,8 @@ from tracer.analysis.privacy.spelling import displayable
 from tracer.recording.contents import Contents, Messages, Snapshot
 from tracer.recording.values import UNREADABLE, Cut, Digest, Instance, Message
 
+WITHHELD = "‹withheld: this thread could not be masked›"
+
 
 class MaskedContents(Contents):
     """Has the digests of `raw`, and values that are masked and hold no unprintable character.
@@ -37,8 +39,10 @@ class MaskedContents(Contents):
         value = self._raw.value(digest)
         if isinstance(value, Snapshot):
             return Snapshot(digest, value.digests, self)
-        if digest in self._held:
-            value = _withheld(value)
+        if self._masks.incomplete:
+            value = _withheld(value, WITHHELD)
+        elif digest in self._held:
+            value = _withheld(value, HELD)
         return _displayable(self._masks.value(value))
 
     def _message(self, digest: Digest) -> Message:
@@ -63,16 +67,16 @@ def _displayable(value: Any) -> Any:
     return value
 
 
-def _withheld(value: Any) -> Any:
+def _withheld(value: Any, notice: str) -> Any:
     """The shape of a value, without its text or its long numbers."""
     if isinstance(value, Message):
-        calls = [{**call, "args": _withheld(call.get("args"))} for call in value.tool_calls]
-        return replace(value, content=value.content and HELD, tool_calls=calls, extra={})
+        calls = [{**call, "args": _withheld(call.get("args"), notice)} for call in value.tool_calls]
+        return replace(value, content=value.content and notice, tool_calls=calls, extra={})
     if isinstance(value, dict):
-        return {key: _withheld(item) for key, item in value.items()}
+        return {key: _withheld(item, notice) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return type(value)(map(_withheld, value))
+        return type(value)(_withheld(item, notice) for item in value)
     if isinstance(value, Instance):
-        return Instance(value.type, _withheld(value.fields))
+        return Instance(value.type, _withheld(value.fields, notice))
     is_small = isinstance(value, int | float) and abs(value) < 1000
-    return value if not value or is_small or isinstance(value, Cut) else HELD
+    return value if not value or is_small or isinstance(value, Cut) else notice

@@ -19,6 +19,8 @@ _STRUCTURE = frozenset({"name", "args", "id", "type", "text", "value", "content"
 """Dictionary keys that readers rely on. They stay even if someone redacts such a word."""
 _RULE, _SHA256 = re.compile(r"\w+\[.+\]"), re.compile("[0-9a-f]{64}")
 _MASK = re.compile("‹[^‹›]{1,80}›")
+_UNREAD = "\0unread\0"
+"""Kept among the secrets, so that it is stored, and shared with replays, as they are."""
 
 
 class Masks:
@@ -44,8 +46,24 @@ class Masks:
             self._keep(secret)
 
     def learn(self, run: Recording) -> list[Secret]:
-        """Add what the detectors find in a run and what its hooks redacted. Return what is new."""
+        """Add what the detectors find in a run and what its hooks redacted. Return what is new.
+
+        If that raises, the masks are `incomplete` from then on.
+        """
         count = len(self.secrets)
+        try:
+            self._learn(run)
+        except Exception:
+            self.add(_UNREAD, "unread")
+            raise
+        return self.secrets[count:]
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether a run may hold a redacted value that was not learned. No text is then safe."""
+        return _UNREAD in self._known
+
+    def _learn(self, run: Recording) -> None:
         for digest in dict.fromkeys(walk.run_snapshots(run)):
             if snapshot := run.contents.snapshot(digest):
                 for field in snapshot.digests.values():
@@ -53,7 +71,6 @@ class Masks:
                         self._read_field(run, field)
         for redaction in self.redactions.of(run):
             self.add(redaction.value, redaction.type)
-        return self.secrets[count:]
 
     def learn_text(self, text: str) -> list[Secret]:
         count = len(self.secrets)

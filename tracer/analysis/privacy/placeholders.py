@@ -7,23 +7,39 @@ from tracer.analysis.privacy.detectors.match import CJK
 
 Strategy = Literal["redact", "mask", "hash", "block"]
 
-_INSIDE = rf"[A-Za-z{CJK}*#][\w :*#-]{{0,60}}+"
-PATTERN = re.compile(
-    rf"\[\[{_INSIDE}\]\]|\[{_INSIDE}\](?!\()|<<{_INSIDE}>>|<{_INSIDE}>|\{{\{{ ?{_INSIDE}\}}\}}"
-    rf"|\{{{_INSIDE}\}}|【{_INSIDE}】|[*█•●■×＊]++|(?<=[^\n#])#{{3,}}+|X{{3,}}+|x{{3,}}+|某++"
-    r"|\((?i:redacted|hidden|removed|masked)\)"
-    r"|(?<![A-Za-z0-9_])(?:[A-Z_]{0,30}(?:REDACTED|MASKED)[A-Z_0-9]{0,30}|[A-Z][A-Z_]{2,30}_\d{1,4}"
-    r"|(?:[a-z]\w{0,15}[_:-])?(?=[0-9]{0,63}[a-f])[0-9a-f]{8,64})(?![A-Za-z0-9_])"
+PERSONAL = (
+    "(?:first|last|full|user|sur)?[ _]?name|person|people|user|customer|client|patient|employee"
+    "|individual|e-?mail|phone|mobile|address|location|city|company|org|card|account|iban|ssn|dob"
+    "|birth(?:day|date)|passport|id|secret|password|token|tok|pii|private|confidential|sensitive"
+    "|anon(?:ymous|ymi[sz]ed)?|redacted|masked|hidden|removed|censored|scrubbed"
+    "|姓名|人名|用户|客户|患者|员工|邮箱|电话|手机号?|地址|身份证号?|卡号|匿名|已?(?:隐藏|脱敏|屏蔽)"
 )
+"""Words for what a placeholder stands for. They mark one whose form alone would not."""
+
+_INSIDE = rf"[A-Za-z{CJK}*#][\w :*#-]{{0,60}}+"
+_NAMED = rf"(?i:{PERSONAL})(?:[ _:-]?(?:(?i:{PERSONAL}|number)|\d{{1,4}})){{0,2}}"
+_BRACKETED = (
+    rf"\[\[{_INSIDE}\]\]|\[{_INSIDE}\](?!\()|<<{_INSIDE}>>|<{_INSIDE}>|\{{\{{ ?{_INSIDE}\}}\}}"
+    rf"|\{{{_INSIDE}\}}|[【⟦〔]{_INSIDE}[】⟧〕]|[(（«]{_NAMED}[)）»]|<{_NAMED}/>"
+    rf"|__{_NAMED}__|%{_NAMED}%|#{_NAMED}#|\$(?=[A-Z]){_NAMED}\b"
+)
+_BLOTS = r"[*█•●■×＊]++|(?<=[^\n#])#{3,}+|X{3,}+|x{3,}+|_{3,}+|〇{3,}+|某++|🔒++"
+_BARE = (
+    r"[A-Z_]{0,30}(?:REDACTED|MASKED)[A-Z_0-9]{0,30}|[A-Z][A-Z_]{2,30}_(?:\d\d?|0\d{2,3})"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    rf"|(?=[A-Z]{{3}})(?i:{PERSONAL})[_-]\d{{1,8}}"
+    r"|(?:[a-z]\w{0,15}[_:-])?(?=[0-9]{0,63}[a-f])[0-9a-f]{8,64}"
+)
+PATTERN = re.compile(rf"{_BRACKETED}|{_BLOTS}|(?<![A-Za-z0-9_])(?:{_BARE})(?![A-Za-z0-9_])")
 _HASH = re.compile(r"(?<![a-z0-9])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,64}\W*\Z|(?i:hash)")
-_STARS = re.compile(r"\W?[*█•●■×＊#Xx某]+\W?")
+_STARS = re.compile(r"\W?[*█•●■×＊#Xx_〇某]+\W?")
 _SAYS_SO = re.compile(r"(?i)redact|mask|censor|hidden|scrub|anonym|pii|sensitive|隐藏|脱敏|屏蔽")
 _SAYS_OTHERWISE = re.compile(
     r"(?i)truncat|clear|omit|summar|trim|snip|more|blocked|error|empty|continu|skip|image"
     r"|attach|cached|warning|notice|disclaimer|refus|denied|withheld|offload|截断|省略"
 )
 """These mark text that was cut for its size or replaced by a notice, not for what it holds."""
-_MARKUP = re.compile(r"<(?:\w{1,2}|div|span|code|pre|strong|html|body|table|think)>")
+_MARKUP = re.compile(r"<(?:[a-zA-Z]\w?|div|span|code|pre|strong|html|body|table|think)>")
 _NOT_A_TYPE = {"redacted", "masked", "hash", "hashed", "removed", "hidden", "censored", "pii"}
 
 

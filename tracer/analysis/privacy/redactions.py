@@ -23,9 +23,12 @@ from tracer.recording.values import Digest, Instance
 
 _REDACTOR = re.compile(r"(?i)redact|anonym|pseudonym|de.?identif")
 _PSEUDONYMISED = ("user message", "tool result")
-"""In a reply and its tool calls, such a middleware turns pseudonyms back into real names."""
+"""In a reply and its tool calls, such a middleware mostly turns pseudonyms back into names."""
 _CODE = re.compile(r"(?!.*(?:REDACT|MASK|XXX))[\w:-]+", re.ASCII)
 _PRIVACY_GUARD = re.compile(r"(?i)pii|privacy|sensitive|personal.?(?:data|info)|隐私|敏感|个人信息")
+_QUOTED = re.compile(
+    r"""(?<!\w)['"“「]([^'"“”「」]{2,80})['"”」](?!:)|[:：] ?([^'":：]{2,80}?)[.。]?$"""
+)
 _REFUSAL = re.compile(r"(?i)pii|block|detected|sensitive|personal|not allowed|forbidden")
 
 
@@ -38,6 +41,7 @@ class Redaction(NamedTuple):
     pair: Pair
     places: tuple[int, int]
     """Where the value was in the text before, and what took its place in the text after."""
+    pseudonym: str = ""
 
 
 def hides(span: Span) -> bool:
@@ -61,6 +65,7 @@ class Redactions:
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
         self._edits: dict[tuple[str, str, bool, bool], list[Removal]] = {}
+        self._swaps: set[tuple[str, str]] = set()
 
     def of(self, run: Recording) -> list[Redaction]:
         """Works on a live run too: a wrap hook's request counts from when it is passed on."""
@@ -84,9 +89,13 @@ class Redactions:
         if key not in self._edits:
             edit = Edit(pair.before, pair.after, self._scanner)
             self._edits[key] = edit.removals(is_copy=pair.is_copy, is_redactor=is_redactor)
-        for start, end, kind, strategy, at in self._edits[key]:
+        for start, end, kind, strategy, at, pseudonym in self._edits[key]:
             value = pair.before[start:end]
-            yield Redaction(value, _type_name(kind, value, span), strategy, span, pair, (start, at))
+            if (pseudonym, value) in self._swaps:
+                continue  # The real value is being put back.
+            self._swaps.add((value, pseudonym))
+            kind = _type_name(kind, value, span)
+            yield Redaction(value, kind, strategy, span, pair, (start, at), pseudonym)
 
     def _blocked(self, span: Span) -> Iterator[Redaction]:
         """The values that a hook's own error names as the reason for it."""
@@ -104,6 +113,10 @@ class Redactions:
         message = str(detail.get("message", ""))
         if not named and _REFUSAL.search(f"{span.name} {error.type} {message}"):
             named = {message[start:end]: kind for start, end, kind in self._scanner.scan(message)}
+        if _PRIVACY_GUARD.search(f"{span.name} {error.type} {message}") and not matches:
+            for quoted in (each[1] or each[2] for each in _QUOTED.finditer(message)):
+                if not self._scanner.scan(quoted) and _is_part_of_a_message(span, quoted):
+                    named[quoted] = ""
         for value, kind in named.items():
             if value.strip():
                 known = self._scanner.scan(value)
@@ -151,6 +164,11 @@ def _source(span: Span, value: str) -> Pair:
             if value in message.text:
                 return Pair(field_name("", message), message.text, "", False)
     return Pair("error", value, "", False)
+
+
+def _is_part_of_a_message(span: Span, quoted: str) -> bool:
+    """A guard that quotes "address" names a type. One that quotes "Ann Lee" names the value."""
+    return not quoted.islower() and _source(span, quoted).before != quoted
 
 
 def _hook_pairs(span: Span) -> Iterator[Pair]:

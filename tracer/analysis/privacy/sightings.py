@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from tracer.analysis.history import History
 from tracer.analysis.privacy import walk
 from tracer.analysis.privacy.redactions import hides
-from tracer.analysis.privacy.rows import Stop
+from tracer.analysis.privacy.rows import Event, Stop
 from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
@@ -47,20 +47,37 @@ def arrivals(run: Recording, number: int) -> Iterator[Sighting]:
     for span in run.spans:
         if not span.is_call:
             continue
-        caller = span.caller
-        by = {"caller": caller.name, "hook": caller.kind} if caller else {}
-        event = "model" if span.kind == "model" else "tool"
+        caller, hook = (span.caller.name, span.caller.kind) if span.caller else ("", "")
+        event: Event = "model" if span.kind == "model" else "tool"
         names = ("system", "messages", "request") if span.kind == "model" else ("args",)
         for name, field in _fields(span.input, names):
-            yield Sighting(field, Stop(event, number, span.id, span.name, name, **by))  # type: ignore[arg-type]
+            stop = Stop(event, number, span.id, span.name, name, caller=caller, hook=hook)
+            yield Sighting(field, stop)
         if span.end and span.end.streamed:
             for name, field in _fields(span.output, ("messages",)):
                 yield Sighting(field, Stop("stream", number, span.id, span.name, name))
+    if _streams_updates(run):
+        yield from _updates(run, number)
     if run.status == "completed":
         if answer := run.answer:
             yield Sighting(answer.digest, Stop("answer", number, field="messages"))
         for name, field in _fields(run.state_after, ("structured_response",)):
             yield Sighting(field, Stop("answer", number, field=name))
+
+
+def _streams_updates(run: Recording) -> bool:
+    """`invoke` streams "values" and "updates" too, but its caller reads only the last state."""
+    modes = run.start.stream_modes if run.start else ()
+    return "updates" in modes and "values" not in modes
+
+
+def _updates(run: Recording, number: int) -> Iterator[Sighting]:
+    """The replies and tool results that each step wrote, before a later step could redact them."""
+    for span in run.roots:
+        if span.step and not span.is_node:
+            given = History.of(run.contents.snapshot(span.step.before)).digests
+            for digest in History.of(span.state_after).digests[len(given) :]:
+                yield Sighting(digest, Stop("stream", number, span.id, span.step.node, "messages"))
 
 
 def _fields(snapshot: Snapshot | None, names: tuple[str, ...]) -> list[tuple[str, Digest]]:
@@ -83,6 +100,9 @@ def blind_spots(run: Recording) -> Iterator[str]:
         if span.is_call and (span.start.hidden or span.input is None):
             cause = "A policy hides" if hides(span) else "The recording lacks"
             yield f"{cause} what the {span.kind} {span.name} was sent."
+    steps = (step for step in run.steps if step.node in ("model", "tools"))
+    if _streams_updates(run) and any(step.after is None for step in steps):
+        yield "A policy hides what was streamed to the caller."
     if run.status == "completed" and not History.of(run.state_after):
         yield "The answer was not recorded."
     if run.unplaced or (run.end and run.end.dropped):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import phonenumbers
 from stdnum import iban, luhn, numdb
@@ -29,12 +29,15 @@ _OTHER_LABEL = re.compile(
     r"(?i)(?:(?<![a-z])(?:order|invoice|tracking|serial|sku|isbn|part|ticket|ref)|订单|单号|编号)"
     r"(?:[\W_]|number|no|id|is|号|是){0,6}\Z|[$€£¥#]\Z"
 )
+_GROUP = re.compile("[0-9]+")
+_AMOUNT = re.compile(r"\+\d+\.\d{1,8}|\+\d+0{5}")
+_RANGE_DIGITS = 4
 _TRUNK_COUNTRIES = (49, 44, 86, 33, 81, 61)
 """The calling codes tried for a number that is written with a leading 0 and without one."""
 
 
 def _digits(number: str) -> str:
-    return re.sub("[^0-9]", "", number)
+    return "".join(_GROUP.findall(number))
 
 
 def _is_card(number: str, lead: str) -> bool:
@@ -51,36 +54,53 @@ def _is_chinese_id(number: str, lead: str) -> bool:
 def _is_ssn(number: str, lead: str) -> bool:
     if _SSN_LABEL.search(lead):
         return True
-    valid = ssn.is_valid(number) or itin.is_valid(number)
-    return "-" in number and valid and not _OTHER_LABEL.search(lead)
+    valid = "-" in number and (ssn.is_valid(number) or itin.is_valid(number))
+    return valid and not _OTHER_LABEL.search(lead)
 
 
 def _is_in_use(country: int, digits: str) -> bool:
-    return phonenumbers.is_valid_number(phonenumbers.PhoneNumber(country, int(digits)))
+    national = digits.lstrip("0")
+    return _is_range_in_use(country, national[:_RANGE_DIGITS], len(national))
 
 
-def _parse(number: str) -> phonenumbers.PhoneNumber:
-    try:
-        return phonenumbers.parse(number)
-    except phonenumbers.NumberParseException:
-        return phonenumbers.PhoneNumber()
+@lru_cache(maxsize=20_000)
+def _is_range_in_use(country: int, prefix: str, length: int) -> bool:
+    """The library is slow, so it is asked about one number of each range."""
+    number = phonenumbers.PhoneNumber(country, int(prefix.ljust(length, "5") or 0))
+    return phonenumbers.is_valid_number(number)
 
 
-def _is_international(number: str, lead: str) -> bool:
-    return _may_be_dialled(number) and phonenumbers.is_valid_number(_parse(number))
+@cache
+def _lengths(country: int) -> frozenset[int]:
+    """How many digits may follow a calling code. None, if there is no such code."""
+    numbers = {n: phonenumbers.PhoneNumber(country, int("5" * n)) for n in range(4, 15)}
+    reason, possible = phonenumbers.is_possible_number_with_reason, phonenumbers.ValidationResult
+    return frozenset(n for n, number in numbers.items() if reason(number) == possible.IS_POSSIBLE)
 
 
-def _could_be_international(number: str, lead: str) -> bool:
-    """The numbers in examples, and in ranges newer than the library, have only the right length."""
-    if not _may_be_dialled(number):
-        return False
-    reason = phonenumbers.is_possible_number_with_reason(_parse(number))
-    return reason == phonenumbers.ValidationResult.IS_POSSIBLE
+def _dialled(number: str) -> tuple[int, str] | None:
+    """The calling code and the rest, if the rest has a length that the country uses."""
+    digits = _digits(number)
+    if 8 <= len(digits) <= 16 and digits[0] != "0" and not _AMOUNT.fullmatch(number):
+        for size in (1, 2, 3):
+            country, rest = int(digits[:size]), digits[size:]
+            if not _lengths(country).isdisjoint((len(rest), len(rest.removeprefix("0")))):
+                return country, rest
+    return None
 
 
-def _may_be_dialled(number: str) -> bool:
-    is_amount = re.fullmatch(r"\+\d+\.\d{1,8}|\+\d+0{5}", number)
-    return 8 <= len(_digits(number)) <= 16 and not is_amount
+def _international(text: str, first: int, last: int) -> Iterator[Match]:
+    """Another number may follow a phone's last group, so it can end after any of them.
+
+    Numbers in examples, and in ranges newer than the library, have only the right length.
+    """
+    for found in _INTERNATIONAL.finditer(text, first, last):
+        ends = [group.end() for group in _GROUP.finditer(text, *found.span())]
+        dialled = {end: each for end in ends if (each := _dialled(text[found.start() : end]))}
+        if len(dialled) > 1:
+            dialled = {end: each for end, each in dialled.items() if _is_in_use(*each)} or dialled
+        if dialled:
+            yield Match(found.start(), max(dialled), "phone")
 
 
 def _is_chinese_mobile(number: str, lead: str) -> bool:
@@ -108,18 +128,14 @@ def _is_labelled_phone(number: str, lead: str) -> bool:
 
 def _shape(pattern: str) -> re.Pattern[str]:
     """A number that is not a piece of a word, an identifier or a decimal fraction."""
-    opens = r"(?<![A-Za-z0-9])(?<!\d\.)(?<![0-9a-f]{4}-)"
+    opens = r"(?=[\d(+])(?<![A-Za-z0-9])(?<!\d\.)(?<![0-9a-f]{4}-)"
     return re.compile(rf"{opens}(?=({pattern})(?![A-Za-z0-9]|\.\d|-[0-9a-f]{{4}}))", re.ASCII)
 
 
-_INTERNATIONAL = [
-    _shape(rf"\+\d{{1,15}}+(?:[ ().-]{{1,2}}\d{{1,12}}+){{{groups}}}")
-    for groups in range(6, -1, -1)
-]
-"""The longest first, since another number may follow a phone's last group."""
+_INTERNATIONAL = re.compile(
+    r"(?<![A-Za-z0-9])\+\d{1,15}+(?:[ ().-]{1,2}\d{1,12}+){0,6}(?![A-Za-z0-9]|\.\d)", re.ASCII
+)
 _SHAPES: list[tuple[str, re.Pattern[str], Callable[[str, str], bool]]] = [
-    *(("phone", shape, _is_international) for shape in _INTERNATIONAL),
-    *(("phone", shape, _could_be_international) for shape in _INTERNATIONAL),
     ("cn_id", _shape(r"[1-8]\d{5} ?\d{8} ?\d{3}[\dXx]"), _is_chinese_id),
     ("credit_card", _shape(r"\d{4}(?:[ -]\d{4}){3}[ -]\d{3}"), _is_card),
     ("credit_card", _shape(r"\d{4}(?:[ .-]?\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}"), _is_card),
@@ -143,7 +159,12 @@ def numbers(text: str) -> Iterator[Match]:
         if last - first < 32 and _DATE.fullmatch(stretch[0]):
             continue
         taken: set[int] = set()
+        for match in _international(text, first, last + 2):
+            taken.update(range(match.start, match.end))
+            yield match
         for kind, shape, is_valid in _SHAPES:
+            if len(taken) > len(stretch[0]) - 4:
+                break
             for found in shape.finditer(text, first, last + 6):
                 start, end = found.span(1)
                 free = start < last and taken.isdisjoint(range(start, end))
