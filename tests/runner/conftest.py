@@ -8,7 +8,7 @@ from tests.support.bench import Bench, Marks
 from tests.support.openai_server import OpenAIServer
 from tracer import registry
 from tracer.capture.langchain_private import contract
-from tracer.runner import queue
+from tracer.runner import queue, vetting
 from tracer.runner.worker import guard
 
 
@@ -19,6 +19,7 @@ def desk(db, monkeypatch):
     for table in ("AGENTS", "MIDDLEWARE", "MODELS"):
         monkeypatch.setattr(registry, table, {})
     monkeypatch.setattr(queue, "wake", lambda: None)
+    monkeypatch.setattr(vetting, "problems", lambda agent, entry: {})
     return Bench()
 
 

@@ -95,3 +95,25 @@ def test_a_replay_straight_after_an_edit_runs_the_new_code(start_server, tmp_pat
     file.write_text(EDITED.format(tone="curt"))
     _, comparison = replayed(server, thread)
     assert comparison["first_difference"]["middleware"] == "tone"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fields"),
+    [
+        ('{"first": -1, "last": 5}', {"entries.0.first": "ValueError: first cannot be negative"}),
+        ('{"first": 11}', {"entries.0.first": "ValueError: It would be empty"}),
+        ('{"first": 2, "last": 1}', {"entries.0": "ValueError: It would be empty"}),
+    ],
+)
+def test_what_a_constructor_refuses_is_said_before_anything_is_queued(server, arguments, fields):
+    thread = server.run("ready-made", "Hi")
+    reply = server.api.post(f"threads/{thread['id']}/replay", json={"add": [f"window={arguments}"]})
+    assert (reply.is_client_error, reply.json()["fields"]) == (True, fields)
+
+
+def test_an_agent_a_model_and_a_decorated_hook_can_be_registered_as_they_are(server):
+    thread = server.run("ready-made", "Hi")
+    replay, comparison = replayed(server, thread, add=["terse", 'window={"last": 3}'])
+    assert replay["runs"][0]["stack"] == ["terse", "Window"]
+    assert comparison["first_difference"]["middleware"] == "terse"
+    assert replayed(server, thread, model="ready-made")[1]["identical"]

@@ -1,6 +1,7 @@
 """What the workers' code offers. They publish it, so that the web process runs none of it."""
 
 import datetime as dt
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -118,6 +119,11 @@ def offers(agent_name: str = "") -> list[Offer]:
     return [replace(each, schema=filled(each.schema)) for each in _current().offers]
 
 
+def edition() -> tuple[str, dt.datetime] | None:
+    """Whose catalogue counts, and since when. The worker that started last has the newest code."""
+    return Worker.objects.order_by("-published").values_list("name", "published").first()
+
+
 def load_errors() -> list[LoadError]:
     return list(_current().errors)
 
@@ -141,7 +147,7 @@ def publish(worker: str, offered: Catalog) -> None:
 
 def spelled(typed: str, names: Iterable[str]) -> str | None:
     """The one name that was meant, whatever the letter case and the spaces around it."""
-    alike = [name for name in names if name.strip().casefold() == typed.strip().casefold()]
+    alike = [name for name in names if _folded(name) == _folded(typed)]
     if typed.strip() in alike:
         return typed.strip()
     return alike[0] if len(alike) == 1 else None
@@ -151,10 +157,12 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(names) or "none"
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip().casefold())
+
+
 def _current() -> Catalog:
-    """The catalogue of the worker that started last, which has the newest code."""
-    newest = Worker.objects.order_by("-published").values_list("name", "published").first()
-    return _read(*newest) if newest else Catalog()
+    return _read(*newest) if (newest := edition()) else Catalog()
 
 
 @lru_cache(maxsize=1)

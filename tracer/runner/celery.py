@@ -6,6 +6,7 @@ from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES
 
 WORK_TASK = "tracer.work"
+VET_TASK = "tracer.vet"
 TIDY_TASK = "tracer.tidy"
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracer.settings")

@@ -72,6 +72,19 @@ class Checkpoint(models.Model):
         return f"checkpoint of {self.thread_id}"
 
 
+class Vetting(models.Model):
+    """A middleware's arguments, while a form waits for a worker to try them."""
+
+    question = models.BinaryField()
+    """A sealed `vetting.Question`."""
+    problem = models.BinaryField(null=True)
+    """Sealed text, which is empty if the middleware could be built."""
+    created = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"vetting {self.pk}"
+
+
 class SavedStack(models.Model):
     name = models.CharField(max_length=limits.NAME_LENGTH)
     version = models.PositiveIntegerField()

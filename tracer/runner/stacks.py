@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from tracer import limits
 from tracer.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
-from tracer.runner import catalog, checking, launches, orders
+from tracer.runner import catalog, checking, launches, orders, vetting
 from tracer.runner.catalog import listed, spelled
 from tracer.runner.models import SavedStack
 from tracer.runner.orders import Entry as Entry
@@ -88,6 +89,8 @@ def checked(stack: Stack) -> Stack:
     fields, sentences = {}, []
     for place, given in enumerate(stack.entries):
         entry, problems = _offered(given, offers) if given.offer else _own(given, agent)
+        if not problems and _may_refuse(entry, offers):
+            problems = vetting.problems(agent.name, entry)
         if entry.name in entries:
             problems[""] = "It is in the stack twice, and LangChain needs distinct names."
         entries[entry.name] = entry
@@ -111,7 +114,7 @@ def same(one: Stack, other: Stack) -> bool:
 
 def save(name: str, stack: Stack, author: str) -> Stack:
     """Save the next version of a named stack, unless nothing has changed."""
-    name = " ".join(name.split())
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
     if not re.fullmatch(r"\w[\w .-]*", name) or len(name) > limits.NAME_LENGTH // 2:
         most = limits.NAME_LENGTH // 2
         _refuse("name", f"A name has up to {most} letters, digits, spaces, dots and dashes.")
@@ -204,6 +207,11 @@ def _offered(entry: Entry, offers: list[catalog.Offer]) -> tuple[Entry, checking
     arguments = checking.bounded(entry.arguments, f"The arguments of {found}")
     problems = checking.argument_problems(offer, arguments)
     return Entry(offer.name_with(arguments), found, arguments), problems
+
+
+def _may_refuse(entry: Entry, offers: list[catalog.Offer]) -> bool:
+    """What the built-ins require is known to `checking`."""
+    return bool(entry.arguments) and entry.offer in {o.name for o in offers if not o.builtin}
 
 
 def _limit(size: int) -> None:

@@ -11,8 +11,8 @@ from typing import Any
 from celery import signals
 from django.conf import settings
 
-from tracer.runner import queue
-from tracer.runner.celery import TIDY_TASK, WORK_TASK, app
+from tracer.runner import queue, vetting
+from tracer.runner.celery import TIDY_TASK, VET_TASK, WORK_TASK, app
 from tracer.runner.presence import Presence
 from tracer.store import erasure, runs
 from tracer.store.access import tokens
@@ -41,10 +41,18 @@ def work() -> None:
             return
 
 
+@app.task(name=VET_TASK)
+def vet(row_id: int) -> None:
+    from tracer.runner.worker.supervising import refusal_of
+
+    vetting.answer(row_id, refusal_of)
+
+
 @app.task(name=TIDY_TASK)
 def tidy() -> None:
     runs.abandon_silent()
     erasure.expire()
+    vetting.expire()
 
 
 @signals.worker_init.connect

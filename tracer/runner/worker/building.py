@@ -10,6 +10,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.decisions.base import BaseDecisionModel
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 from langgraph.graph.state import CompiledStateGraph
 
 from tracer import registry
@@ -38,11 +39,13 @@ def build(agent: str, stack: Stack | None = None, substitute: Substitute | None 
     plan = blueprint(graph)
     if stack is None and substitute is None:
         return graph
-    models = {name: partial(_same, model) for name, model in models_in(plan).items()}
-    models |= {name: partial(made, factory) for name, factory in registry.MODELS.items()}
+    models = models_for(plan)
     arguments = dict(plan.arguments)
     if stack:
-        arguments["middleware"] = [_middleware(entry, plan, models) for entry in stack.entries]
+        arguments["middleware"] = [
+            _catalogued(entry, models) if entry.offer else _own(entry, plan)
+            for entry in stack.entries
+        ]
     if stack and stack.model:
         if stack.model not in models:
             raise BuildError(f"This worker has no model named {stack.model}.")
@@ -53,8 +56,19 @@ def build(agent: str, stack: Stack | None = None, substitute: Substitute | None 
     return rebuilt
 
 
-def made(factory: Callable[[], Any]) -> Any:
-    product = factory()
+def refusal_of(agent: str, entry: Entry) -> str:
+    """What a catalogued middleware's own code says against its arguments; empty if nothing."""
+    models = models_for(blueprint(build(agent)))
+    try:
+        _catalogued(entry, models)
+    except BuildError as error:
+        return error_line(error.__cause__) if error.__cause__ else str(error)
+    return ""
+
+
+def made(factory: Any) -> Any:
+    """What a registered function returns. An agent or a model may also be registered as it is."""
+    product = factory if isinstance(factory, Runnable) else factory()
     return asyncio.run(product) if inspect.iscoroutine(product) else product
 
 
@@ -70,6 +84,12 @@ def models_in(plan: Blueprint) -> dict[str, Any]:
     for model in (plan.arguments["model"], *_held_models([vars(each) for each in plan.middleware])):
         found.setdefault(model_facts(model)["name"], model)
     return found
+
+
+def models_for(plan: Blueprint | None) -> Models:
+    """What makes each model that a stack may name: the registered ones, and the agent's own."""
+    known = (models_in(plan) if plan else {}) | registry.MODELS
+    return {name: partial(made, each) for name, each in known.items()}
 
 
 def runs_async(graph: Graph, preferred: bool = False) -> bool:
@@ -105,12 +125,14 @@ def _held_models(value: Any, depth: int = 3) -> Iterator[Any]:
             yield from _held_models(item, depth - 1)
 
 
-def _middleware(entry: Entry, plan: Blueprint, models: Models) -> Middleware:
-    if not entry.offer:
-        for each in plan.middleware:
-            if each.name == entry.name:
-                return each
-        raise BuildError(f"The agent no longer has middleware named {entry.name}.")
+def _own(entry: Entry, plan: Blueprint) -> Middleware:
+    for each in plan.middleware:
+        if each.name == entry.name:
+            return each
+    raise BuildError(f"The agent no longer has middleware named {entry.name}.")
+
+
+def _catalogued(entry: Entry, models: Models) -> Middleware:
     if (form := offers.forms().get(entry.offer)) is None:
         raise BuildError(f"This worker's catalogue has no {entry.offer}.")
     try:
@@ -120,7 +142,3 @@ def _middleware(entry: Entry, plan: Blueprint, models: Models) -> Middleware:
     if not isinstance(built, AgentMiddleware):
         raise BuildError(f"{entry.offer} returned a {type(built).__name__}, not a middleware.")
     return built
-
-
-def _same(model: Any) -> Any:
-    return model

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.decisions.base import BaseDecisionModel
+from langchain_core.runnables import Runnable
 
 from tracer import limits, registry
 from tracer.capture.describe import model_facts
@@ -92,7 +93,7 @@ def _offer(name: str) -> Offer:
 def _sample(form: Form, arguments: dict[str, Any]) -> building.Middleware | None:
     """An instance, if one can be had: only an instance knows its name."""
     with suppress(Exception):
-        built = form.build(arguments, registry.MODELS)
+        built = form.build(arguments, building.models_for(None))
         if isinstance(built, AgentMiddleware):
             return built
     return None
@@ -121,6 +122,7 @@ def _path(factory: Any) -> str:
 
 
 def _first_paragraph(factory: Any) -> str:
-    text = inspect.cleandoc(getattr(factory, "func", factory).__doc__ or "")
+    written = None if isinstance(factory, Runnable) else getattr(factory, "func", factory).__doc__
+    text = inspect.cleandoc(written or "")
     paragraphs = (each for each in text.split("\n\n") if not each.startswith(".. "))
     return " ".join(next(paragraphs, "").split())

@@ -1,6 +1,5 @@
 """The middleware that a stack may add: LangChain's own, and what the operator registered."""
 
-from functools import cache
 from typing import Annotated, Any, Literal, NotRequired
 
 from langchain.agents import middleware as lc
@@ -98,6 +97,8 @@ def forms() -> dict[str, Form]:
     return registered | {name: form for name, form in BUILT_IN.items() if name not in registered}
 
 
-@cache
 def _form(factory: Any) -> Form:
+    """A hook's decorator, such as `before_model`, gives a middleware that needs no building."""
+    if isinstance(factory, lc.AgentMiddleware):
+        return Form(lambda: factory)
     return Form(factory)

@@ -1,7 +1,8 @@
 """Does one run of an agent, inside the job's process."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import aclosing, closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +36,9 @@ class Performer:
     context: Any = None
     asynchronous: bool = False
     stream_modes: Sequence[Any] = ()
+    breakpoints: list[str] | None = None
+    """The nodes to pause before, in the place of the agent's own."""
+    after_chunk: Callable[[], None] = lambda: None
     _task: asyncio.Task[None] | None = None
 
     def __post_init__(self) -> None:
@@ -42,14 +46,12 @@ class Performer:
         self.asynchronous = building.runs_async(self.graph, self.asynchronous)
 
     def run(self, run: str, given: Any) -> Ended:
-        options = {"context": self.context, "stream_mode": [*self.stream_modes] or "values"}
         try:
             with assigned(run=run, thread=self.thread, agent=self.agent):
                 if self.asynchronous:
-                    asyncio.run(self._run_async(given, options))
+                    asyncio.run(self._run_async(given))
                 else:
-                    for _ in self.graph.stream(given, self.config, durability="exit", **options):
-                        pass
+                    self._run_sync(given)
         except (Exception, SystemExit) as error:
             # Only the class: capture has the rest, as far as a TracePolicy allows.
             return Ended("failed", f"The agent raised {type(error).__name__}.")
@@ -78,10 +80,26 @@ class Performer:
             raise building.BuildError("A run at a breakpoint can only be approved or cancelled.")
         return Command(resume=approvals.resume_value(waiting, decision)) if waiting else None
 
-    async def _run_async(self, given: Any, options: dict[str, Any]) -> None:
+    def _run_sync(self, given: Any) -> None:
+        with closing(self._chunks(self.graph.stream, given)) as chunks:
+            for _ in chunks:
+                self.after_chunk()
+
+    async def _run_async(self, given: Any) -> None:
         self._task = asyncio.current_task()
-        async for _ in self.graph.astream(given, self.config, durability="exit", **options):
-            pass
+        async with aclosing(self._chunks(self.graph.astream, given)) as chunks:
+            async for _ in chunks:
+                self.after_chunk()
+
+    def _chunks(self, stream: Callable[..., Any], given: Any) -> Any:
+        return stream(
+            given,
+            self.config,
+            context=self.context,
+            stream_mode=[*self.stream_modes] or "values",
+            interrupt_before=self.breakpoints,
+            durability="exit",
+        )
 
 
 @dataclass(frozen=True)

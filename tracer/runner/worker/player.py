@@ -62,6 +62,11 @@ class Player:
         self.cancel()
         raise ReplayStopped(self.stopped.reason)
 
+    def end_with_original(self) -> None:
+        """A caller who stopped reading the stream left no unanswered call to stop at."""
+        if self.cut_short and self._options.mode != "live" and self._tape.spent():
+            self.stop(self.cut_short)
+
     def block(self, middleware: str, attempt: str) -> NoReturn:
         reason = f"{middleware or 'The agent'} tried to {attempt}, which an offline replay refuses."
         advice = " Reuse its recorded effect, or let it out." if middleware else ""

@@ -1,5 +1,7 @@
 """Runs a function in a forked process, which has imported everything and run nothing."""
 
+import fcntl
+import gc
 import os
 import signal
 import sys
@@ -10,27 +12,26 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
-from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
-
 Ask = Callable[[bytes], bytes]
 """Sends the parent a message, and waits for its answer."""
 
 
 class Process:
-    """Leaving the `with` block kills the process and whatever it started."""
+    """Leaving the `with` block, or dying, kills the process and whatever it started."""
 
-    def __init__(self, work: Callable[[Ask], None]) -> None:
+    def __init__(self, work: Callable[[Ask], object]) -> None:
         # Pipes and not a socket pair, since an offline replay cuts every socket.
         self._messages, message_end = Pipe(duplex=False)
         answer_end, self._answers = Pipe(duplex=False)
+        lifeline_end, self._lifeline = Pipe(duplex=False)
         self.exit_code: int | None = None
         _flush()
         self._pid = os.fork()
         if self._pid == 0:
             self._close()
-            _child(work, message_end, answer_end)
-        message_end.close()
-        answer_end.close()
+            _child(work, message_end, answer_end, lifeline_end)
+        for end in (message_end, answer_end, lifeline_end):
+            end.close()
 
     def __enter__(self) -> "Process":
         return self
@@ -66,11 +67,22 @@ class Process:
             self.exit_code = os.waitstatus_to_exitcode(status)
 
     def _close(self) -> None:
-        self._messages.close()
-        self._answers.close()
+        for end in (self._messages, self._answers, self._lifeline):
+            end.close()
 
 
-def _child(work: Callable[[Ask], None], messages: Connection, answers: Connection) -> None:
+def result_of(function: Callable[[], str]) -> str | None:
+    """What a function returns in a process of its own; None if that process ended first."""
+    with Process(lambda ask: ask(function().encode())) as process:
+        while process.exit_code is None:
+            if (message := process.receive(1)) is not None:
+                return message.decode()
+    return None
+
+
+def _child(
+    work: Callable[[Ask], object], messages: Connection, answers: Connection, lifeline: Connection
+) -> None:
     turn = threading.Lock()
 
     def ask(message: bytes) -> bytes:
@@ -80,8 +92,9 @@ def _child(work: Callable[[Ask], None], messages: Connection, answers: Connectio
 
     code = 1
     try:
+        gc.freeze()  # A collection would copy every inherited page that it looks at.
         os.setpgid(0, 0)
-        set_pdeathsig("SIGKILL")
+        _die_with(lifeline)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         work(ask)
@@ -93,6 +106,14 @@ def _child(work: Callable[[Ask], None], messages: Connection, answers: Connectio
     finally:
         _flush()
         os._exit(code)  # Exit handlers and open connections belong to the parent.
+
+
+def _die_with(lifeline: Connection) -> None:
+    """Have Linux kill this process group when the pipe closes, be its parent killed outright."""
+    if sys.platform == "linux":
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _flush() -> None:

@@ -14,14 +14,16 @@ from tracer.analysis.compare.identity import Identities
 from tracer.capture import interception
 from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
+from tracer.runner import approvals
+from tracer.runner.approvals import Pause
 from tracer.runner.exposure import Exposure
 from tracer.runner.orders import Options, Stack
-from tracer.runner.turns import ReplayStopped, Turn, gap_in
+from tracer.runner.turns import ReplayStopped, Turn, answered, gap_in
 from tracer.runner.worker import building, guard, reviving
 from tracer.runner.worker.checkpoints import Checkpoints
 from tracer.runner.worker.performing import Performer
 from tracer.runner.worker.player import Player
-from tracer.runner.worker.reports import Next, Reporter, Save, Stop
+from tracer.runner.worker.reports import Bookmark, Next, Reporter, Save, Stop
 from tracer.runner.worker.resumes import Resumes
 from tracer.runner.worker.reuse import Reuse
 from tracer.runner.worker.reviving import prefixed, revive
@@ -55,9 +57,10 @@ class _Replay:
         self.job, self.report, options = job, report, job.options
         self.tape = Tape(job.turns, options.mode)
         self.player = Player(self.tape, options, job.exposure, report)
-        self.reuse = Reuse(options.reuse, self.player.lack_effect)
+        self.reuse = Reuse(options.reuse, self.player)
         self.guard = None
         self.graph: building.Graph | None = None
+        self.checkpoints = Checkpoints(job.saved.checkpoints)
         self.unused_run: str | None = job.run
         self.identities = Identities()
         self.branches: list[tuple[Snapshot | None, bytes]] = []
@@ -68,37 +71,37 @@ class _Replay:
             self.guard = guard.Guard(options.let_out, self.player.block)
 
     def play(self) -> None:
-        for index in range(self.job.saved.turn, len(self.job.turns)):
-            if not self._turn(index):
-                return
+        mark, decision = self.job.saved.bookmark, self.job.decision
+        self.tape.stood_in = mark.stood_in
+        while mark.turn < len(self.job.turns) and self._turn(mark, decision):
+            mark, decision = Bookmark(mark.turn + 1), None
 
-    def _turn(self, index: int) -> bool:
-        """Play one turn, and say whether the replay goes on."""
-        job, turn, player = self.job, self.job.turns[index], self.player
-        run = self._open_run(turn)
-        if turn.recordings[0].start is None:
+    def _turn(self, mark: Bookmark, decision: Any) -> bool:
+        """Play a turn, or its rest after a person's decision. Say whether the replay goes on."""
+        turn = self.job.turns[mark.turn]
+        run, first = self._open_run(turn), turn.recordings[0]
+        if first.start is None:
             self.report(Stop(turn.runs[0].status, "The original of this run never began."))
             return True
-        player.begin_turn(_cut_short(turn))
-        self.reuse.wind_to(turn)
-        if job.decision is not None and index == job.saved.turn:
-            self.tape.wind_to(index, job.saved.used)
-            self.tape.stood_in = job.saved.stood_in
-            performer = self._performer(turn, Checkpoints(job.saved.checkpoints))
-            given = performer.decided(job.decision)
+        self.player.begin_turn(_cut_short(turn))
+        self.tape.wind_to(mark.turn, mark.takes)
+        self.reuse.wind_to(turn, mark.reused)
+        if decision is None:
+            self._start_from(first)
+            performer = self._performer(turn, first)
+            given = _input(first, None if mark.turn else self.job.options.text)
         else:
-            self.tape.wind_to(index)
-            performer = self._starting(turn)
-            given = _input(turn.recordings[0], job.options.text if index == 0 else None)
-        goes_on = self._runs(index, performer, run, given)
-        if goes_on and turn is not job.turns[-1]:
-            self.branches.insert(0, (turn.recordings[-1].state_after, performer.checkpoints.dump()))
+            performer = self._performer(turn, first)
+            given = performer.decided(decision)
+        goes_on = self._runs(mark, performer, run, given)
+        if goes_on and turn is not self.job.turns[-1]:
+            self.branches.insert(0, (turn.recordings[-1].state_after, self.checkpoints.dump()))
         return goes_on
 
-    def _runs(self, index: int, performer: Performer, run: str, given: Any) -> bool:
+    def _runs(self, mark: Bookmark, performer: Performer, run: str, given: Any) -> bool:
         """Run, and resume for as long as the original's decisions apply."""
-        turn, player = self.job.turns[index], self.player
-        resumes = Resumes(turn)
+        turn, player = self.job.turns[mark.turn], self.player
+        resumes = Resumes(turn, mark.resumes)
         while True:
             status = self._run(performer, run, given)
             if player.stopped:
@@ -107,12 +110,13 @@ class _Replay:
                 waiting = performer.pauses() or []
                 resume = None if player.paused_on_stand_in else resumes.after_pause(waiting)
                 if resume is None:
-                    return self._undecided(index, performer, run, resumes.left_open(waiting))
+                    return self._undecided(mark.turn, run, resumes, waiting)
             elif status == "completed" or (resume := resumes.after_error()) is None:
                 if status == "failed" and self.job.in_workers and isinstance(given, dict):
-                    performer.checkpoints = Checkpoints(self.branches[-1][1])
+                    self.checkpoints = Checkpoints(self.branches[-1][1])
                 return True
             run, given = self._open_run(turn), resume.input
+            performer = self._performer(turn, resume.original)
 
     def _run(self, performer: Performer, run: str, given: Any) -> str:
         self.player.cancel = performer.cancel
@@ -126,30 +130,29 @@ class _Replay:
         run, self.unused_run = self.unused_run, None
         return run or self.report(Next(turn.runs[0].number))
 
-    def _undecided(self, index: int, performer: Performer, run: str, like_original: bool) -> bool:
+    def _undecided(self, index: int, run: str, resumes: Resumes, waiting: list[Pause]) -> bool:
         """Go on past a question where the original did. Else wait for a person."""
-        turn = self.job.turns[index]
+        turn, like_original = self.job.turns[index], resumes.left_open(waiting)
         if like_original and turn.runs[-1].status == "cancelled":
             self.report(Stop("cancelled", "The original was cancelled at this point."))
             return True
         if like_original and turn is not self.job.turns[-1]:
             return True
-        place = (index, tuple(self.tape.used), self.tape.stood_in)
-        self.report(Save(performer.checkpoints.dump(), run, *place))
+        mark = Bookmark(index, self.tape.stood_in, self.tape.used, self.reuse.used, resumes.used)
+        self.report(Save(self.checkpoints.dump(), run, mark))
         return False
 
-    def _starting(self, turn: Turn) -> Performer:
+    def _start_from(self, original: Recording) -> None:
         """Go on from the replay's own state, unless the original's was set from outside."""
-        state = turn.recordings[0].state_before
+        state = original.state_before
         own = next((own for old, own in self.branches if self._continues(old, state)), None)
-        performer = self._performer(turn, Checkpoints(own or b""))
+        self.checkpoints = Checkpoints(own or b"")
         if own is None and state:
             if gap := gap_in(state):
                 raise building.BuildError(f"This run starts from a state whose {gap}.")
-            performer.checkpoints.seed(performer.config, revive(state))
+            self.checkpoints.seed(_config(original, self.job.thread), revive(state))
         # A run that broke may have been rolled back, so that the next starts where this one did.
-        self.branches = [(state, own or performer.checkpoints.dump())]
-        return performer
+        self.branches = [(state, own or self.checkpoints.dump())]
 
     def _continues(self, earlier: Snapshot | None, state: Snapshot | None) -> bool:
         if earlier is None or state is None:
@@ -157,28 +160,41 @@ class _Replay:
         field = self.identities.field
         return all(field(earlier, key) == field(state, key) for key in {"messages", *state})
 
-    def _performer(self, turn: Turn, checkpoints: Checkpoints) -> Performer:
-        job, first = self.job, turn.recordings[0]
-        assert first.start
+    def _performer(self, turn: Turn, original: Recording) -> Performer:
+        """The agent as one of the turn's runs was called."""
+        job = self.job
+        assert original.start
         if self.graph is None or job.in_workers:
             substitute = self.reuse.substitute if job.options.reuse else None
             self.graph = building.build(job.agent, job.stacks[turn.runs[0].number], substitute)
             reviving.forget_classes()
-        setting: Mapping[str, Any] = first.setting or {}
-        return Performer(
+        performer = Performer(
             self.graph,
-            checkpoints,
+            self.checkpoints,
             job.thread,
             job.agent,
-            _config(setting, job.thread),
-            revive(setting.get("context")),
-            first.start.asynchronous,
-            [mode for mode in first.start.stream_modes if mode in _STREAM_MODES],
+            _config(original, job.thread),
+            revive(original.setting.get("context")) if original.setting else None,
+            original.start.asynchronous,
+            [mode for mode in original.start.stream_modes if mode in _STREAM_MODES],
+            _breakpoints(original, self.graph),
         )
+        if original.status == "cancelled" and all(map(answered, original.spans)):
+            performer.after_chunk = self.player.end_with_original
+        return performer
 
 
-def _config(setting: Mapping[str, Any], thread: str) -> RunnableConfig:
+def _breakpoints(original: Recording, graph: building.Graph) -> list[str] | None:
+    """Where the original paused with no question, if its caller and not the agent asked for it."""
+    own = graph.interrupt_before_nodes or graph.interrupt_after_nodes
+    if own or original.status != "waiting" or approvals.asked(original):
+        return None
+    return [node for step in original.steps[-1:] for node in step.next if node in graph.nodes]
+
+
+def _config(original: Recording, thread: str) -> RunnableConfig:
     """The original's, since hooks may read it. The checkpoints are the replay's own."""
+    setting: Mapping[str, Any] = original.setting or {}
     given = revive(setting.get("configurable", {}))
     own = {key: given[key] for key in given if not str(key).startswith(("__", "checkpoint_"))}
     config: RunnableConfig = {"configurable": own | {"thread_id": setting.get("thread_id", thread)}}

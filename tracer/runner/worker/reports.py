@@ -1,6 +1,6 @@
 """What a job's process tells its parent, which alone writes to the database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from msgspec import Struct
 
@@ -29,16 +29,24 @@ class Ended(Struct, tag=True):
     reason: str = ""
 
 
+class Bookmark(Struct, frozen=True):
+    """How far a replay has come: its turn, and what it has used of that turn's recordings."""
+
+    turn: int = 0
+    stood_in: bool = False
+    takes: Set[int] = frozenset()
+    reused: Set[int] = frozenset()
+    resumes: Set[int] = frozenset()
+
+
 class Save(Struct, tag=True):
     """All that a later job needs to go on with the thread."""
 
     checkpoints: bytes = b""
     run: str = ""
     """The run that left the thread in this state."""
-    turn: int = 0
-    used: tuple[int, ...] = ()
-    stood_in: bool = False
-    """For a replay that waits for a decision: its place on the tape."""
+    bookmark: Bookmark = Bookmark()
+    """For a replay that waits for a decision."""
 
 
 AnyReport = Next | Stop | Ended | Save

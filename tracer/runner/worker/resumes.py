@@ -1,8 +1,8 @@
 """The decisions that people made in a turn. One is reused only for the question it answered."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from langgraph.types import Command
@@ -19,38 +19,45 @@ from tracer.runner.worker.reviving import prefixed, revive
 @dataclass(frozen=True)
 class Resume:
     input: Command[Any] | None
+    original: Recording
+    """The run that was given it, perhaps with another context than the run before."""
 
 
 class Resumes:
-    def __init__(self, turn: Turn) -> None:
-        self._left = list(pairwise(turn.recordings))
-        self._last = turn.recordings[-1]
+    def __init__(self, turn: Turn, used: Iterable[int]) -> None:
+        self._recordings = turn.recordings
+        self.used = set(used)
 
     def after_pause(self, waiting: list[Pause]) -> Resume | None:
-        for place, (before, resumed) in enumerate(self._left):
+        for place, (before, resumed) in self._left():
             if before.status == "waiting" and (found := _answering(before, resumed, waiting)):
-                del self._left[place]
+                self.used.add(place)
                 return found
         return None
 
     def after_error(self) -> Resume | None:
         """A program may run a broken thread again from its last checkpoint."""
-        if not self._left or self._left[0][0].status == "waiting":
-            return None
-        fields: Mapping[str, Any] = self._left.pop(0)[1].input or {}
-        return _resume(fields, revive(fields.get("resume")))
+        for place, (before, resumed) in islice(self._left(), 1):
+            if before.status != "waiting":
+                self.used.add(place)
+                return _resume(resumed, _decision(resumed))
+        return None
 
     def left_open(self, waiting: list[Pause]) -> bool:
         """Whether the original ended on these very questions."""
-        asked = sorted(map(_question, approvals.asked(self._last)))
-        return self._last.status == "waiting" and asked == sorted(map(_question, waiting))
+        last = self._recordings[-1]
+        asked = sorted(map(_question, approvals.asked(last)))
+        return last.status == "waiting" and asked == sorted(map(_question, waiting))
+
+    def _left(self) -> Iterator[tuple[int, tuple[Recording, Recording]]]:
+        pairs = enumerate(pairwise(self._recordings))
+        return ((place, pair) for place, pair in pairs if place not in self.used)
 
 
 def _answering(before: Recording, resumed: Recording, waiting: list[Pause]) -> Resume | None:
-    fields: Mapping[str, Any] = resumed.input or {}
-    asked, given = approvals.asked(before), revive(fields.get("resume"))
+    asked, given = approvals.asked(before), _decision(resumed)
     if not asked or not waiting:
-        return None if asked or waiting else _resume(fields, None)
+        return None if asked or waiting else _resume(resumed, None)
     by_id = isinstance(given, dict) and any(pause["id"] in given for pause in asked)
     answers: dict[str, Any] = {}
     for old in (pause for pause in asked if not by_id or pause["id"] in given):
@@ -63,13 +70,18 @@ def _answering(before: Recording, resumed: Recording, waiting: list[Pause]) -> R
             answers[new["id"]] = approvals.resume_value([new], answer) if reworded else answer
         except InvalidError:
             return None
-    return _resume(fields, answers if by_id or len(waiting) > 1 else answers.popitem()[1])
+    return _resume(resumed, answers if by_id or len(waiting) > 1 else answers.popitem()[1])
 
 
-def _resume(fields: Mapping[str, Any], value: Any) -> Resume:
+def _decision(resumed: Recording) -> Any:
+    return revive(resumed.input.get("resume")) if resumed.input else None
+
+
+def _resume(resumed: Recording, value: Any) -> Resume:
+    fields: Mapping[str, Any] = resumed.input or {}
     update, goto = prefixed(fields, "update") or None, revive(fields.get("goto", ()))
     empty = value is None and not update and not goto
-    return Resume(None if empty else Command(resume=value, update=update, goto=goto))
+    return Resume(None if empty else Command(resume=value, update=update, goto=goto), resumed)
 
 
 def _question(pause: Pause) -> Identity:

@@ -1,9 +1,9 @@
 """Applies a middleware's recorded effect in the place of its hooks."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from typing import Any, NoReturn
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from langchain.agents.middleware import ExtendedModelResponse, ModelResponse
 from langgraph.errors import GraphBubbleUp
@@ -17,17 +17,21 @@ from tracer.runner.turns import Turn, answered
 from tracer.runner.worker.answers import raise_as_recorded, tool_result
 from tracer.runner.worker.building import Middleware
 from tracer.runner.worker.forms import Models
+from tracer.runner.worker.player import Player
 from tracer.runner.worker.reviving import prefixed, revive
 
 
 class Reuse:
-    def __init__(self, names: tuple[str, ...], missing: Callable[[str, Hook], NoReturn]) -> None:
+    def __init__(self, names: tuple[str, ...], player: Player) -> None:
         self._names = names
-        self._missing = missing
-        self._left: list[Span] = []
+        self._player = player
+        self._lock = threading.Lock()
+        self._spans: list[Span] = []
+        self.used: set[int] = set()
 
-    def wind_to(self, turn: Turn) -> None:
-        self._left = [
+    def wind_to(self, turn: Turn, used: Iterable[int]) -> None:
+        self.used = set(used)
+        self._spans = [
             span
             for recording in turn.recordings
             for span in recording.spans
@@ -73,17 +77,18 @@ class Reuse:
 
     def _next(self, name: str, hook: Hook, request: Any = None) -> Span:
         call = getattr(request, "tool_call", {})
-        for span in list(self._left):
-            seen: Mapping[str, Any] = span.input or {}
-            same_call = not call or (span.start.tool, seen.get("id", call["id"])) == (
-                call["name"],
-                call["id"],
-            )
-            if (span.name, span.kind) == (name, hook) and same_call:
-                with suppress(ValueError):  # A parallel call may have taken it.
-                    self._left.remove(span)
+        with self._lock:
+            for place, span in enumerate(self._spans):
+                fits = (span.name, span.kind) == (name, hook) and place not in self.used
+                if fits and (not call or _is_around(span, call)):
+                    self.used.add(place)
                     return span
-        self._missing(name, hook)
+        self._player.lack_effect(name, hook)
+
+
+def _is_around(span: Span, call: Mapping[str, Any]) -> bool:
+    seen: Mapping[str, Any] = span.input or {}
+    return span.start.tool == call["name"] and seen.get("id") in (None, call["id"])
 
 
 def _update(span: Span, messages: list[Any]) -> dict[str, Any] | None:

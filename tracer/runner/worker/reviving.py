@@ -5,6 +5,7 @@ be plain data or an error, and is filled in without calling its constructor.
 """
 
 import dataclasses
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
@@ -99,7 +100,14 @@ def _message(message: Message) -> lc.BaseMessage:
     own = ("content", "id", "name", "tool_calls", "tool_call_id", "status")
     fields = {name: getattr(message, name) for name in own if name in kind.model_fields}
     given = {name: value for name, value in fields.items() if value is not None}
-    return kind.model_construct(**revive(message.extra | given))
+    return kind.model_construct(**revive(_empties(kind) | message.extra | given))
+
+
+@cache
+def _empties(kind: type[lc.BaseMessage]) -> dict[str, Any]:
+    """The fields that are empty by default: pydantic would inspect their factories each time."""
+    defaults = vars(kind.model_construct())
+    return {name: value for name, value in defaults.items() if value in ([], {})}
 
 
 def _instance(name: str, fields: dict[str, Any]) -> Any:
@@ -132,8 +140,11 @@ def _field_value(field: dataclasses.Field[Any], recorded: Mapping[str, Any]) -> 
 
 def _loaded(name: str, base: type) -> Any:
     """The class of this name. What a program knows as `__main__`, a worker imports by name."""
-    short = name.rpartition(".")[2]
-    namesakes = [each for each in _classes().get(short, ()) if issubclass(each, base)]
+    module, _, short = name.rpartition(".")
+    named = getattr(sys.modules.get(module), "__dict__", {}).get(short)
+    if isinstance(named, type):
+        return named if issubclass(named, base) else None
+    namesakes = _classes(base).get(short, ())
     if exact := [each for each in namesakes if class_name(each) == name]:
         return exact[-1]
     module = name.split(".<locals>")[0].rpartition(".")[0].rpartition(".")[2]
@@ -147,9 +158,9 @@ def forget_classes() -> None:
 
 
 @cache
-def _classes() -> dict[str, list[type]]:
+def _classes(base: type) -> dict[str, list[type]]:
     found: dict[str, list[type]] = {}
-    classes: list[type] = [object]
+    classes: list[type] = [base]
     seen: set[int] = set()
     for kind in classes:
         found.setdefault(kind.__name__, []).append(kind)

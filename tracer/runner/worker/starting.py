@@ -4,30 +4,18 @@ import gc
 import importlib
 import sys
 import sysconfig
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import langsmith
-from langchain.agents import create_agent
-from langchain.agents import middleware as lc
-from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable
-from langchain_core.tools import tool
-from langchain_core.utils.function_calling import convert_to_openai_tool
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tracer.capture.langchain_private import contract
-from tracer.capture.local import record
 from tracer.runner import orders
 from tracer.runner.catalog import Catalog, LoadError
-from tracer.runner.worker import building, describing, guard, loading
-from tracer.runner.worker.checkpoints import Checkpoints
-from tracer.runner.worker.performing import Performer
-from tracer.runner.worker.process import Ask, Process
+from tracer.runner.worker import describing, guard, loading, warming
+from tracer.runner.worker.process import result_of
 
 
 class _Survey(Struct):
@@ -41,13 +29,14 @@ def start(sources: Iterable[str]) -> tuple[Catalog, list[Path]]:
     gc.disable()
     contract.install()
     guard.shorten_back_off()
-    _warm_up()
+    warming.warm_langchain()
     before = set(sys.modules)
     errors = loading.load(sources)
     survey = _survey()
     for name in survey.modules:
         with suppress(Exception):
             importlib.import_module(name)
+    warming.warm_openai()
     gc.collect()
     gc.freeze()  # A collection in a forked process would copy every page that it looks at.
     gc.enable()
@@ -65,47 +54,13 @@ def _own_files(modules: set[str]) -> list[Path]:
 
 def _survey() -> _Survey:
     """Agents are built in another process, so that this one has run none of their code."""
-    with Process(_describe) as process:
-        while process.exit_code is None:
-            if message := process.receive(1):
-                return orders.load(message, _Survey)
-    problem = f"Building the agents ended the process, with code {process.exit_code}."
+    if (described := result_of(_describe)) is not None:
+        return orders.load(described, _Survey)
+    problem = "Building the agents ended the process."
     return _Survey(Catalog(errors=(LoadError("agents", problem),)))
 
 
-def _describe(ask: Ask) -> None:
+def _describe() -> str:
     before = set(sys.modules)
     found = describing.describe()
-    ask(orders.dump(_Survey(found, [name for name in sys.modules if name not in before])).encode())
-
-
-def _warm_up() -> None:
-    """LangChain and capture import and cache much on first use."""
-
-    @tool
-    def ready() -> str:
-        """Say that all is ready."""
-        return "ready"
-
-    call = {"name": "ready", "args": {}, "id": "1"}
-    model = _Model(messages=iter([AIMessage("", tool_calls=[call]), "ready"]))
-    stack: list[building.Middleware] = [
-        lc.PIIMiddleware("email"),
-        lc.SummarizationMiddleware(model),
-        lc.ModelCallLimitMiddleware(run_limit=2),
-        lc.ModelRetryMiddleware(),
-        lc.ToolRetryMiddleware(),
-        lc.HumanInTheLoopMiddleware({}),
-    ]
-    with record(), langsmith.tracing_context(enabled=False):
-        graph = create_agent(model, [ready], middleware=stack)
-        name = "0" * 32
-        performer = Performer(
-            graph, Checkpoints(), name, name, {"configurable": {"thread_id": name}}
-        )
-        performer.run(name, {"messages": ["Ready?"]})
-
-
-class _Model(GenericFakeChatModel):
-    def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[Any, AIMessage]:
-        return self.bind(tools=[convert_to_openai_tool(each) for each in tools])
+    return orders.dump(_Survey(found, [name for name in sys.modules if name not in before]))

@@ -18,11 +18,12 @@ from tracer.capture import session
 from tracer.errors import RefusalError
 from tracer.runner import jobs, launches, queue
 from tracer.runner.models import Job, Launch
-from tracer.runner.worker import preparing
+from tracer.runner.vetting import Question
+from tracer.runner.worker import building, preparing
 from tracer.runner.worker.building import BuildError
-from tracer.runner.worker.loading import error_line
+from tracer.runner.worker.loading import error_line, within
 from tracer.runner.worker.performing import LiveJob
-from tracer.runner.worker.process import Ask, Process
+from tracer.runner.worker.process import Ask, Process, result_of
 from tracer.runner.worker.replaying import ReplayJob
 from tracer.runner.worker.reports import AnyReport, Ended, Next, Save, Stop
 from tracer.store import runs
@@ -45,6 +46,16 @@ def supervise(job: Job) -> None:
             logger.exception("Job %s failed in the worker.", job.id)
         supervisor.verdict = Stop(Status.FAILED, f"The worker failed: {type(error).__name__}.")
     _patiently(supervisor.close)
+
+
+def refusal_of(question: Question) -> str:
+    """Build one middleware, in a fresh process too, and say what was wrong."""
+
+    def attempt() -> str:
+        with within(limits.FACTORY_SECONDS):
+            return building.refusal_of(question.agent, question.entry)
+
+    return result_of(attempt) or ""
 
 
 class _Supervisor:

@@ -53,9 +53,9 @@ class Tape:
             for take in takes
             if take.span.kind == "tool" and take.span.status == "ok"
         }
-        self.wind_to(0)
+        self.wind_to(0, ())
 
-    def wind_to(self, turn: int, used: Iterable[int] = ()) -> None:
+    def wind_to(self, turn: int, used: Iterable[int]) -> None:
         self._takes_now = self._turns[turn]
         self._by_request: defaultdict[Request, list[Take]] = defaultdict(list)
         self._by_lane: defaultdict[tuple[str, ...], list[Take]] = defaultdict(list)
