@@ -49,10 +49,11 @@ def _follow_inward(lineage: Lineage, span: Span) -> dict[str, Touch]:
         if hook.start.hidden is None:
             lineage.see(hook.input)
         if attempt:
-            passed = [c for c in changes_of(hook) if c.direction == "in" and c.attempt == attempt]
+            made = changes_of(hook, brief=True)
+            passed = [each for each in made if each.direction == "in" and each.attempt == attempt]
         else:  # The hook made this call itself, so whatever is new in it is the hook's.
-            made = {"model", "system", "tools", "messages"} & set(span.input or ())
-            passed, fields = [Change("in", name, "hidden") for name in made], {}
+            sent = {"model", "system", "tools", "messages"} & set(span.input or ())
+            passed, fields = [Change("in", name, "hidden") for name in sent], {}
         lineage.credit(hook, passed)
         for change in passed:
             if change.field != "messages":

@@ -19,8 +19,6 @@ _FIELDS = {
     "id": "tool call id",
     "settings": "model settings",
 }
-
-
 _BOOKKEEPING = frozenset({"pii_input_fingerprints"})
 
 

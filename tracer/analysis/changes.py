@@ -13,8 +13,6 @@ from tracer.analysis.history import History, edits, gist
 from tracer.recording.contents import Snapshot
 from tracer.recording.spans import Attempt, Span
 
-__all__ = ["Change", "between", "changed", "changes_of", "chips", "distinct", "short_circuited"]
-
 _WRITES = ("update.", "write.")
 
 

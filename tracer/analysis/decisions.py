@@ -83,12 +83,12 @@ def pending(run: Recording) -> list[Approval]:
 
 def made(run: Recording, earlier: Sequence[Recording]) -> list[Decision]:
     """The decisions that a run was resumed with. `earlier` is the thread's runs before it."""
-    if not (run.start and run.start.resumed and run.input and "resume" in run.input):
+    if not (resumed(run) and run.input and "resume" in run.input):
         return []
     resume = _fields(run.input["resume"])
     asked: list[Approval] = []
     for previous in reversed(earlier):  # A resume that failed leaves the question open.
-        if (asked := pending(previous)) or not (previous.start and previous.start.resumed):
+        if (asked := pending(previous)) or not resumed(previous):
             break
     by_id = isinstance(resume, dict) and any(each.interrupt in resume for each in asked)
     decisions = []
@@ -102,6 +102,10 @@ def made(run: Recording, earlier: Sequence[Recording]) -> list[Decision]:
             answer = batch[approval.index]
         decisions.append(_decision(approval, answer))
     return decisions
+
+
+def resumed(run: Recording) -> bool:
+    return run.start is not None and run.start.resumed
 
 
 def by_call(decision: Decision) -> Iterator[Decision]:

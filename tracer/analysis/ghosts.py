@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from tracer.recording.agents import Hook
 from tracer.recording.events import Kind
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
@@ -29,8 +28,7 @@ def _skipped_by(span: Span) -> list[Ghost]:
     def names(kind: Kind) -> list[str]:
         if kind == "model" or kind == "tool":
             return [span.agent.model or kind]
-        hook: Hook = kind
-        return span.agent.order(hook)
+        return span.agent.order(kind)
 
     peers = names(span.kind)
     rest = peers[peers.index(span.name) + 1 :] if span.name in peers else []

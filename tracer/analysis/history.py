@@ -56,12 +56,19 @@ class Edit(NamedTuple):
 
 
 def same(old: Message, new: Message) -> bool:
-    """Whether `new` says what `old` did. A copy may have another id and lack the token counts."""
-    return old is new or (
-        (old.role, old.content, old.name, old.tool_calls, old.tool_call_id, old.status)
-        == (new.role, new.content, new.name, new.tool_calls, new.tool_call_id, new.status)
+    """Whether `new` says what `old` did.
+
+    A copy may have another id, and lack what LangChain stamps on a message: the agent's or tool's
+    name, the token counts, and a provider's empty fields.
+    """
+    unnamed = new.name is None and new.role in ("ai", "tool")
+    lost = (old.extra[key] for key in old.extra.keys() - new.extra.keys() - _BOOKKEEPING)
+    return (
+        (old.role, old.content, old.tool_calls, old.tool_call_id, old.status)
+        == (new.role, new.content, new.tool_calls, new.tool_call_id, new.status)
+        and (unnamed or old.name == new.name)
         and all(old.extra.get(key) == value for key, value in new.extra.items())
-        and old.extra.keys() - new.extra.keys() <= _BOOKKEEPING
+        and all(isinstance(value, dict) and not any(value.values()) for value in lost)
     )
 
 

@@ -26,7 +26,7 @@ class Touch:
     span: int
     op: Op
     change: Change | None = None
-    """None where a policy hides what the hook did."""
+    """None where a policy hides what the hook did, and for a message left out of one request."""
 
 
 @dataclass(slots=True, eq=False)
@@ -127,7 +127,7 @@ class Lineage:
                 if op != "edited":
                     placed.append((new, entry))
             if self._acted:
-                entry.touches += signer.sign(entry.message, op)
+                entry.touches += signer.sign(entry, op)
         if left:
             self.current = [entry for old, entry in enumerate(self.current) if old not in left]
         for new, entry in placed:
@@ -177,6 +177,7 @@ class _Signer:
         self._run = run
         self._calls = calls
         self._hidden = [span for span, change in acted if change.op == "hidden"]
+        self._removes = any(change.op == "removed" for _, change in acted)
         self._by_result: dict[Hashable, list[tuple[Span, Change]]] = {}
         # The last to act comes first: a later step, or the outer hook of the same step.
         for span, change in sorted(acted, key=lambda each: -each[0].start.step):
@@ -184,19 +185,20 @@ class _Signer:
                 key = change.op == "removed", gist(change.after or change.before)
                 self._by_result.setdefault(key, []).append((span, change))
 
-    def sign(self, message: Message, op: Op) -> list[Touch]:
+    def sign(self, entry: Entry, op: Op) -> list[Touch]:
         touches: list[Touch] = []
-        origin: Message | None = message
         removed = op == "removed"
+        origin = entry.message if self._removes or not removed else None
         while origin and (waiting := self._by_result.get((removed, gist(origin)))):
             span, change = waiting.pop(0)
             touches.append(Touch(span.name, span.kind, self._run, span.id, change.op, change))
             origin = None if removed else change.before
-        if self._hidden and not touches and (op != "added" or gist(message) not in self._answers()):
+        if self._hidden and not touches and not (op == "added" and self._is_answer(entry)):
             span = self._hidden[-1]
             names = wording.listed((each.name for each in self._hidden), "or")
             touches.append(Touch(names, span.kind, self._run, span.id, op))
         return touches[::-1]
 
-    def _answers(self) -> Iterator[Hashable]:
-        return (gist(message) for call in self._calls for message in History.of(call.output))
+    def _is_answer(self, entry: Entry) -> bool:
+        answers = (gist(message) for call in self._calls for message in History.of(call.output))
+        return gist(entry.message) in answers

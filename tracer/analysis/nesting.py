@@ -1,5 +1,7 @@
 """Where a span stands in its agent: what is around it, and whose code it is."""
 
+from collections.abc import Iterable
+
 from tracer.recording.agents import HookCode
 from tracer.recording.spans import Span
 
@@ -24,6 +26,11 @@ def in_loop(span: Span) -> bool:
 
 def is_agents_model_call(span: Span) -> bool:
     return span.kind == "model" and in_loop(span)
+
+
+def by_end(spans: Iterable[Span]) -> list[Span]:
+    """In the order that they ended, so a wrap hook comes after the calls inside it."""
+    return sorted(spans, key=lambda span: (span.end.at if span.end else 0, -span.id))
 
 
 def code_of(span: Span) -> HookCode | None:

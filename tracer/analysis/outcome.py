@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from tracer.analysis import decisions, wording
 from tracer.analysis.changes import short_circuited
+from tracer.analysis.nesting import by_end, is_agents_model_call
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
@@ -81,10 +82,8 @@ def _error_type(span: Span) -> str:
 
 def _completed(run: Recording) -> Outcome:
     own = [span for span in run.spans if span.start.scope == 0]
-    for span in sorted(
-        own, key=lambda each: (each.end.at if each.end else 0, -each.id), reverse=True
-    ):
-        if span.kind == "model" and span.caller is None:
+    for span in reversed(by_end(own)):
+        if is_agents_model_call(span):
             break
         if span.jump_taken == "end" and span.kind != "after_agent":
             return Outcome("stopped", f"Stopped by {span.name}", span)
@@ -94,7 +93,7 @@ def _completed(run: Recording) -> Outcome:
     if not failures:
         return Outcome("answered", "Answered")
     after = wording.count(len(failures), "failure")
-    calls = [span for span in own if span.kind == "model" and span.caller is None]
+    calls = list(filter(is_agents_model_call, own))
     if calls and calls[-1].status == "error":
         catcher = calls[-1]
         while catcher.parent and catcher.status == "error":

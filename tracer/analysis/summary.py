@@ -5,6 +5,7 @@ from msgspec import Struct
 from tracer.analysis import pricing
 from tracer.analysis.changes import changed
 from tracer.analysis.history import History
+from tracer.analysis.nesting import is_agents_model_call
 from tracer.analysis.outcome import Code, current, doing, outcome
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
@@ -93,7 +94,7 @@ def summarize(run: Recording) -> Summary:
     calls = [span for span in run.spans if span.is_call]
     models = _models([span for span in calls if span.kind == "model"])
     costs = [use.cost for use in models if use.cost is not None]
-    own = [s for s in calls if s.kind == "model" and s.start.scope == 0 and s.caller is None]
+    own = [s for s in calls if s.start.scope == 0 and is_agents_model_call(s)]
     asked = (s for s in run.roots if s.kind in ("wrap_model_call", "model"))
     question, answer = History.of(run.input).last("human"), run.answer
     return Summary(

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from tracer.analysis import findings
-from tracer.analysis.changes import Change, changes_of
+from tracer.analysis.change import Change
+from tracer.analysis.changes import changes_of
 from tracer.analysis.checks.contract import hook_of
 from tracer.analysis.findings import Finding
 from tracer.analysis.privacy import leaks, ledger

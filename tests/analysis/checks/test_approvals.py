@@ -3,7 +3,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, after_model, w
 from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.errors import GraphBubbleUp
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, TracePolicy, interrupt, omit_payload
 
 from tests.support.played import findings, only, play, resume, spans
 from tests.support.script import calls, lookup
@@ -55,6 +55,9 @@ def test_a_hook_that_drops_the_rejection_lets_the_call_run():
     finding = only(runs, "rejected_call_ran")
     assert finding.middleware == ("tidy",)
     assert finding.spans[0] == spans(runs[1], kind="tool")[0].id
+    tidy.trace_policy = TracePolicy(process_outputs=omit_payload)
+    runs = decide([tidy, approver()], resume("reject"))
+    assert only(runs, "rejected_call_ran").middleware == ("tidy",)
 
 
 @pytest.mark.parametrize("no", ["No.", "拒绝", " Reject ", {"approved": False}, {"type": "reject"}])

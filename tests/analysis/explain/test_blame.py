@@ -163,3 +163,16 @@ def test_an_old_message_among_the_latest_is_traced_to_its_start():
     runs = play([PIIMiddleware("email"), keep_first], turns=turns)
     found = blame(runs, spans(runs[19], kind="model")[0], latest=4)
     assert (found.since, found.messages[0].last.middleware) == (0, "PIIMiddleware[email]")
+
+
+def test_messages_outside_a_window_are_signed_without_being_read():
+    @wrap_model_call
+    def window(request, handler):
+        return handler(request.override(messages=request.messages[-1:]))
+
+    runs = play([window], turns=[{"messages": [HumanMessage(f"Line {n}") for n in range(100)]}])
+    fetch, fetched = runs[0].contents.fetch, []
+    runs[0].contents.fetch = lambda digest: fetched.append(digest) or fetch(digest)
+    found = blame(runs, runs[0].spans[-1])
+    assert [entry.removed.middleware for entry in found.removed] == ["window"] * 99
+    assert len(fetched) < 50

@@ -50,6 +50,14 @@ def test_returning_nothing_or_identical_messages_is_no_change():
         assert (changed(span), chips(span)) == (False, [])
 
 
+def test_a_reply_rebuilt_without_what_langchain_stamped_on_it_is_no_change():
+    rebuild = node(lambda ms: {"messages": [AIMessage(ms[-1].text, id=ms[-1].id)]}, after_model)
+    assert not changed(
+        last([rebuild], AIMessage("Hi", additional_kwargs={"refusal": None}), name="a")
+    )
+    assert changed(last([rebuild], AIMessage("Hi", additional_kwargs={"reasoning": "So"})))
+
+
 def test_a_redactor_that_found_nothing_changed_nothing_in_a_named_agent_either():
     [run] = play([PIIMiddleware("email")], name="support")
     assert [span for span in run.spans if changed(span) or chips(span)] == []

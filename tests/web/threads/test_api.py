@@ -55,6 +55,12 @@ def test_the_answer_is_whole_and_masked(api):
     assert run["answer"] == answer.replace(EMAIL, "‹email 1›")
 
 
+def test_a_redactor_that_found_nothing_changed_nothing(api):
+    run = first_run(api, store("Hello", middleware=[pii()]))
+
+    assert {span["changed"] for span in run["spans"]} == {False}
+
+
 def test_an_ignored_jump_is_requested_but_not_taken_and_its_finding_points_at_it(api):
     @before_model
     def limit(state, runtime):

@@ -33,17 +33,10 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
 
 def _difference(decision: Decision, call: Span) -> str:
     parts = [f"the tool to {call.name}"] if call.name != decision.tool else []
-    agreed, used = (
-        _arguments(decision.args),
-        _arguments(call.input.get("args") if call.input else None),
-    )
-    keys = [
-        key
-        for key in agreed | used
-        if (key in agreed, agreed.get(key)) != (key in used, used.get(key))
-    ]
-    if keys and call.input and call.start.hidden is None:
-        parts.append(f"the argument{'s' * (len(keys) > 1)} {wording.listed(map(str, keys))}")
+    if call.input and call.start.hidden is None:
+        agreed, used = _arguments(decision.args), _arguments(call.input.get("args"))
+        if keys := [key for key in agreed | used if agreed.get(key, ...) != used.get(key, ...)]:
+            parts.append(f"the argument{'s' * (len(keys) > 1)} {wording.listed(map(str, keys))}")
     return " and ".join(parts)
 
 

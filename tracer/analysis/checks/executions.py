@@ -31,12 +31,12 @@ def wrappers(call: Span) -> list[Span]:
 
 def _standing(run: Recording, earlier: Sequence[Recording]) -> dict[str, Decision]:
     """The latest decision on each call, over the unbroken series of pauses that led to this run."""
-    if not _resumed(run):
+    if not decisions.resumed(run):
         return {}
     series = [run]
     for previous in reversed(earlier):
         series.insert(0, previous)
-        if not _resumed(previous) or any(map(is_agents_model_call, previous.spans)):
+        if not decisions.resumed(previous) or any(map(is_agents_model_call, previous.spans)):
             break
     return {
         decision.approval.call_id: decision
@@ -45,10 +45,6 @@ def _standing(run: Recording, earlier: Sequence[Recording]) -> dict[str, Decisio
         for decision in decisions.by_call(made)
         if decision.approval.call_id is not None
     }
-
-
-def _resumed(run: Recording) -> bool:
-    return run.start is not None and run.start.resumed
 
 
 def _decision_on(call: Span, standing: dict[str, Decision]) -> Decision | None:

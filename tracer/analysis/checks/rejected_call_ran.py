@@ -35,6 +35,9 @@ def _cause(run: Recording, approval: Approval, call: Span) -> tuple[Span | None,
     before = [s for s in run.spans[: run.spans.index(call)] if s.start.scope == call.start.scope]
     nodes = [span for span in reversed(before) if span.is_node]
     for span in nodes:
+        step = span.step
+        if step and step.after is None and step.messages[1] < step.messages[0]:
+            return span, "removed messages, which a policy hides, after the rejection"
         for change in (each for each in changes_of(span) if each.is_message):
             if change.before and change.before.tool_call_id == approval.call_id:
                 return span, "removed the rejection from the history"

@@ -6,7 +6,7 @@ from tracer.analysis.change import as_text
 from tracer.analysis.changes import changes_of
 from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
 from tracer.analysis.history import History
-from tracer.analysis.nesting import is_agents_model_call
+from tracer.analysis.nesting import by_end, is_agents_model_call
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
@@ -16,7 +16,7 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         return
     latest: dict[int, Span] = {}
     replaced: dict[Span, Span] = {}
-    for span in sorted(run.spans, key=lambda each: each.end.at if each.end else 0):
+    for span in by_end(run.spans):
         if is_agents_model_call(span):
             latest[span.start.scope] = span
         elif span.kind in ("wrap_model_call", "after_model", "after_agent"):

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from tracer.analysis import wording
-from tracer.analysis.changes import Change, changes_of
+from tracer.analysis.change import Change
+from tracer.analysis.changes import changes_of
 from tracer.analysis.checks.contract import Fault, hook_of
 from tracer.analysis.history import History
 from tracer.analysis.nesting import is_agents_model_call

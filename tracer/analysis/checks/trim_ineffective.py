@@ -11,7 +11,6 @@ from tracer.analysis.history import History, gist
 from tracer.analysis.nesting import code_of
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
-from tracer.recording.values import Message
 
 _SLICES = re.compile(r"""\[\s*-[^\[\]:]+:\s*\]|(messages|msgs)(["']\])?\[[^\[\]]*:|trim_messages""")
 
@@ -37,21 +36,22 @@ def _kept(span: Span) -> int:
         return 0
     found = History.of(span.input)
     known = set(found.digests)
-    kept = [returned[place] for place, digest in enumerate(returned.digests) if digest in known]
+    kept = [place for place, digest in enumerate(returned.digests) if digest in known]
     before, after = span.step.messages
     if len(returned) - len(kept) != after - before:
         return 0  # It edited or removed some.
     kept = kept or _copied_end(found, returned)
+    if not 0 < len(kept) < len(found):
+        return 0
     # Hooks that check messages of one role often hand them back untouched.
-    mixed = any(one.role != other.role for one, other in pairwise(kept))
-    return len(kept) if 0 < len(kept) < len(found) and (mixed or _slices(span)) else 0
+    mixed = any(returned[one].role != returned[other].role for one, other in pairwise(kept))
+    return len(kept) if mixed or _slices(span) else 0
 
 
-def _copied_end(found: History, returned: History) -> list[Message]:
-    """The history's last messages, where the hook rebuilt them without their ids."""
-    most = min(len(found), len(returned))
-    same = takewhile(lambda n: gist(found[-n]) == gist(returned[-n]), range(1, most + 1))
-    copies = [returned[-n] for n in same]
+def _copied_end(found: History, returned: History) -> list[int]:
+    """The places, from the end, of the last messages, where the hook rebuilt them without ids."""
+    places = range(-1, -1 - min(len(found), len(returned)), -1)
+    copies = list(takewhile(lambda place: gist(found[place]) == gist(returned[place]), places))
     return copies if len(copies) > 1 else []
 
 

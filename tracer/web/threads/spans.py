@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tracer.analysis import changes, lineage, nesting, pricing
 from tracer.analysis.blame import blame
-from tracer.analysis.change import as_text
+from tracer.analysis.change import Change, as_text
 from tracer.recording.contents import Contents
 from tracer.recording.events import Failure
 from tracer.recording.runs import Recording
@@ -39,7 +39,7 @@ def error(failure: Failure | None, contents: Contents) -> schemas.Error | None:
 
 
 def present(run_id: str, span: Span, depth: Depth) -> schemas.Span:
-    start, end, made = span.start, span.end, changes.changes_of(span)
+    start, end = span.start, span.end
     policies = {"input": start.hidden, "output": end.hidden if end else None}
     shown: schemas.Span = {
         "id": span_id(run_id, span.id),
@@ -55,14 +55,14 @@ def present(run_id: str, span: Span, depth: Depth) -> schemas.Span:
         "jump": _jump(span),
         "model": _route(span),
         "source": end.source if end else None,
-        "changed": bool(made),
+        "changed": changes.changed(span),
         "effects": changes.chips(span),
         "usage": _usage(span),
         "error": error(end.error if end else None, span.contents),
         "hidden": {side: policy.how for side, policy in policies.items() if policy},
     }
     if depth.changes:
-        shown["changes"] = [_change(each) for each in made]
+        shown["changes"] = [_change(each) for each in changes.changes_of(span)]
     if depth.payloads:
         shown["input"] = depth.values.json(span.input)
         shown["output"] = depth.values.json(span.output)
@@ -128,7 +128,7 @@ def _usage(span: Span) -> schemas.Spend | None:
     return {"input_tokens": used.input, "output_tokens": used.output, "cost": pricing.cost(span)}
 
 
-def _change(change: changes.Change) -> schemas.Change:
+def _change(change: Change) -> schemas.Change:
     return {
         "title": change.title,
         "direction": change.direction,
