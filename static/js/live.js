@@ -32,7 +32,7 @@ class Watcher {
   /** Wake the elements at once, and once more after a pause if more messages came meanwhile. */
   wake() {
     this.due = true;
-    if (this.resting || document.hidden) return;
+    if (this.resting || document.hidden || "leaving" in document.body.dataset) return;
     this.due = false;
     for (const each of document.querySelectorAll(`[data-live="${this.topic}"]`)) {
       each.dispatchEvent(new CustomEvent("tracer:changed"));

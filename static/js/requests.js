@@ -21,8 +21,13 @@ document.addEventListener("htmx:sendError", ({ detail }) => {
   if (!isRefresh(detail)) toast("Tracer could not be reached. Try again.", "bad");
 });
 
+// A page that is about to be left, perhaps because its subject is erased, stops following changes.
+document.addEventListener("htmx:beforeRequest", ({ target }) => {
+  if (target.dataset.then) document.body.dataset.leaving = "";
+});
+
 document.addEventListener("htmx:afterRequest", ({ detail, target }) => {
-  if (!detail.successful) return;
+  if (!detail.successful) return delete document.body.dataset.leaving;
   if (target.matches("form[data-reset]")) target.reset();
   if (target.dataset.then) location.assign(target.dataset.then);
   if (target.matches("[data-tells]")) toast(JSON.parse(detail.xhr.responseText).message);

@@ -109,3 +109,11 @@ new ResizeObserver(redraw).observe(figures);
 figures.addEventListener("htmx:afterSwap", redraw);
 document.addEventListener("tracer:theme", redraw);
 document.fonts.ready.then(redraw);
+
+// A chart holds still while it is pointed at, so that its tip can be read.
+figures.addEventListener("htmx:beforeSwap", (event) => {
+  const pointed = figures.querySelector(".plot:hover");
+  if (!pointed) return;
+  event.preventDefault();
+  pointed.onmouseleave = () => figures.dispatchEvent(new CustomEvent("tracer:changed"));
+});

@@ -20,6 +20,7 @@ async function redraw(...parts) {
   try {
     const options = { signal: mine.signal, headers: { "HX-Request": "true" } };
     const response = await fetch(`${location.pathname}/parts?${query}`, options);
+    if ("leaving" in document.body.dataset) return;
     if (response.status === 401 || response.status === 404) return location.reload();
     if (response.ok) {
       draw(await response.text());

@@ -30,6 +30,9 @@ def test_the_charts_follow_new_runs_and_lead_to_them(server, page):
 
     page.go_back()
     plot = page.locator(".u-over").first
-    box = plot.bounding_box()
+    box = page.wait_for_function(
+        "() => document.querySelector('.u-over')?.getBoundingClientRect().width > 0 && "
+        "document.querySelector('.u-over').getBoundingClientRect().toJSON()"
+    ).json_value()
     plot.click(position={"x": box["width"] - 2, "y": box["height"] / 2})
     page.wait_for_url(f"**/?agent={agent}&since=*&until=*")
