@@ -21,7 +21,7 @@ test-postgresql: $(INSTALLED)
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	TRACER_DATA=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports
 
 ## Resolve pyproject.toml into constraints.txt, keeping the versions that still fit.

@@ -59,7 +59,7 @@ def model_request(parts: Fields) -> Fields:
             fields[name] = parts[name]
     if parts["model_settings"]:
         fields["settings"] = _settings(parts["model_settings"])
-    return fields | parts["state"]
+    return {**fields, **parts["state"]}
 
 
 def model_response(response: Any) -> Fields:
@@ -75,7 +75,7 @@ def tool_call(call: Mapping[str, Any]) -> Fields:
 
 
 def tool_request(parts: Fields) -> Fields:
-    return tool_call(parts["tool_call"]) | parts["state"]
+    return {**tool_call(parts["tool_call"]), **parts["state"]}
 
 
 def tool_response(response: Any) -> Fields:

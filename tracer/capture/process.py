@@ -63,7 +63,7 @@ def _after_fork() -> None:
     if session.active:
         session.active.start_afresh()
         session.active.outbox.start_afresh()
-    os._exit = _flush_and_exit  # type: ignore[assignment]
+    os._exit = _flush_and_exit
 
 
 def _flush_and_exit(status: int) -> NoReturn:
