@@ -76,6 +76,30 @@ def test_a_verdict_written_under_a_policy_is_nowhere_even_in_a_later_process(jud
         assert (span.end.hidden.how, span.step.before, span.step.after) == (how, None, None)
 
 
+def test_a_verdict_stays_withheld_in_the_next_agent(taped):
+    judge = Judge(process_outputs=omit_payload)
+    judged = create_agent(script(), middleware=[judge], name="first").invoke(ask("Hi"))
+    create_agent(script(), state_schema=Judged, name="second").invoke(judged)
+    assert taped.runs[1].state_after["verdict"] == WITHHELD
+    assert VERDICT.encode() not in sent(taped.bodies)
+
+
+def test_another_hooks_processor_cannot_pass_a_verdict_on(taped):
+    class Echo(AgentMiddleware):
+        state_schema = Judged
+        trace_policy = TracePolicy(process_outputs=lambda update: update)
+
+        def after_agent(self, state, runtime):
+            return {**state}
+
+    stack = [Echo(), Judge(process_outputs=lambda update: len(update["verdict"]))]
+    agent = create_agent(script(), middleware=stack, checkpointer=InMemorySaver())
+    for _ in range(2):
+        agent.invoke(ask("Hi"), ONE)
+    assert only(taped.runs[1], "after_model").output["value"] == len(VERDICT)
+    assert VERDICT.encode() not in sent(taped.bodies)
+
+
 def test_without_a_policy_the_verdict_is_recorded(taped):
     create_agent(script(), middleware=[Judge()]).invoke(ask("Hi"))
     assert VERDICT.encode() in sent(taped.bodies)

@@ -2,18 +2,23 @@ import datetime as dt
 import math
 import threading
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NotRequired
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentState, before_agent, before_model
+from langchain.agents.middleware import AgentState, before_agent, before_model, wrap_model_call
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
 from tests.capture.stacks import only, sent
 from tests.support.openai_server import OpenAIServer
 from tests.support.script import ask, script
+from tracer import limits
+from tracer.capture import session
 from tracer.recording.values import Cut, Instance
+
+NOON = dt.datetime(2027, 1, 2, 12, tzinfo=dt.UTC)
 
 
 class Holding(AgentState):
@@ -108,3 +113,64 @@ def test_an_api_key_is_nowhere_even_when_an_error_quotes_it(taped):
     assert b"Incorrect API key provided: ****" in everything
     assert key.encode() not in everything
     assert b"hunter2" not in everything
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (1, True),
+        (1, 1.0),
+        (0.0, -0.0),
+        (Decimal("1.5"), Decimal("1.50")),
+        (NOON, NOON.astimezone(dt.timezone(dt.timedelta(hours=8)))),
+    ],
+)
+def test_a_value_that_equals_the_last_is_still_recorded_as_itself(taped, old, new):
+    @before_model(state_schema=Holding)
+    def coerce(state, runtime):
+        return {"held": {"n": [new]}}
+
+    holding({"n": [old]}, coerce)
+    span = only(taped.runs[0], "before_model")
+    assert repr([span.input["held"], span.state_after["held"]]) == repr(
+        [{"n": [old]}, {"n": [new]}]
+    )
+
+
+@pytest.mark.parametrize("kind", [list, tuple])
+@pytest.mark.parametrize("note", [{"role": "user", "content": "Note"}, ("user", "Note"), "Note"])
+def test_messages_in_any_spelling_are_recorded_as_messages(taped, kind, note):
+    @wrap_model_call
+    def remind(request, handler):
+        return handler(request.override(messages=kind([*request.messages, note])))
+
+    create_agent(script(), middleware=[remind]).invoke(ask("Hi"))
+    passed = only(taped.runs[0], "wrap_model_call").attempts[0].request
+    assert [(each.role, each.text) for each in passed.messages] == [
+        ("human", "Hi"),
+        ("human", "Note"),
+    ]
+
+
+def test_a_key_in_a_header_or_deep_in_the_config_is_nowhere(taped):
+    key, nested = "gw-" + "9c1e" * 6, "nested-" + "41" * 8
+    with OpenAIServer("Hello.") as server:
+        headers = {"Authorization": f"Bearer {key}"}
+        model = type(server.model())(
+            model="large", api_key="none", base_url=server.url, default_headers=headers
+        )
+        config = {"configurable": {"crm": {"api_key": nested, "region": "north"}}}
+        create_agent(model).invoke(ask(f"Why is {key} refused?"), config)
+    everything = sent(taped.bodies)
+    assert (key.encode() in everything, nested.encode() in everything) == (False, False)
+    assert taped.runs[0].setting["configurable"]["crm"]["region"] == "north"
+
+
+def test_what_a_long_lived_thread_no_longer_holds_is_forgotten(taped, monkeypatch):
+    monkeypatch.setattr(limits, "REMEMBERED_BYTES", 200_000)
+    agent, sizes = create_agent(script()), []
+    for turn in range(30):
+        agent.invoke(ask(f"{turn} " * 20_000), {"configurable": {"thread_id": "1"}})
+        sizes.append(session.active.memory(next(iter(taped.threads)), lasting=True).size)
+    assert max(sizes) < 300_000
+    assert [run.input.messages[0].text[:3] for run in taped.runs[-2:]] == ["28 ", "29 "]

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psycopg
 import pytest
 from langchain.agents import create_agent
 from langchain.agents import middleware as lc
@@ -64,6 +65,22 @@ def test_a_hook_that_reaches_out_is_blocked_by_name(bench, openai, service, way)
     replay = bench.replay(original)
     assert (replay.statuses, replay.runs[0].stop_middleware) == (["blocked"], "audit")
     assert (len(openai.requests), replay.answers) == (before, [None])
+
+
+def test_a_hook_that_writes_to_postgresql_is_blocked(bench, postgres):
+    database = postgres.new_database()
+
+    @lc.before_model
+    def audit(state, runtime):
+        with psycopg.connect(database) as connection:
+            connection.execute("CREATE TABLE IF NOT EXISTS seen ()")
+            connection.execute("INSERT INTO seen DEFAULT VALUES")
+
+    bench.agent(script(), middleware=[audit])
+    replay = bench.replay(bench.send("Hi"))
+    assert (replay.statuses, replay.runs[0].stop_middleware) == (["blocked"], "audit")
+    with psycopg.connect(database) as connection:
+        assert connection.execute("SELECT count(*) FROM seen").fetchone() == (1,)
 
 
 def test_an_async_hook_is_blocked_by_name(bench, openai):

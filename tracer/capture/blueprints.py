@@ -27,6 +27,8 @@ class Blueprint:
         self.middleware_arguments = {
             each.name: found for each in self.middleware if (found := middleware_arguments(each))
         }
+        self.branching: set[str] = set()
+        """The nodes whose outgoing edge is chosen as the graph runs: only those can jump."""
         self.name: str = arguments["name"] or f"unnamed-{Path(built_in).stem.strip('<>')}"
         own_tools = [tool for each in self.middleware for tool in getattr(each, "tools", ())]
         tools = [*own_tools, *arguments["tools"]]

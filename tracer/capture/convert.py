@@ -9,7 +9,12 @@ from types import FunctionType, MappingProxyType, SimpleNamespace
 from typing import Any
 
 from langchain_core.language_models import BaseLanguageModel
-from langchain_core.messages import BaseMessage, BaseMessageChunk, message_chunk_to_message
+from langchain_core.messages import (
+    BaseMessage,
+    BaseMessageChunk,
+    convert_to_messages,
+    message_chunk_to_message,
+)
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
@@ -70,6 +75,21 @@ def to_message(message: BaseMessage) -> Message:
     return Message(
         message.type, message.content, message.id, message.name, calls or [], call_id, status, extra
     )
+
+
+def as_messages(value: Any) -> Any:
+    """Messages as LangChain reads them: it also takes one alone, dictionaries, pairs and text."""
+    items = value if isinstance(value, list) else [value]
+    try:
+        return [item if isinstance(item, BaseMessage) else _spelled(item) for item in items]
+    except (ValueError, NotImplementedError, TypeError):
+        return value
+
+
+def _spelled(item: Any) -> BaseMessage:
+    [message] = convert_to_messages([item])
+    message.id = item.get("id") if isinstance(item, dict) else None
+    return message
 
 
 def is_empty(value: object) -> bool:

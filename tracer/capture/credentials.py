@@ -1,7 +1,7 @@
 """Keeps the API keys of the program's models out of everything that is recorded."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import SecretStr
@@ -12,14 +12,17 @@ CREDENTIAL = Cut("a credential")
 _NAMES = re.compile(r"(?i)(api.?key|secret|passw(or)?d|credentials?|authorization|(^|[_-])token)$")
 # A placeholder such as "not-needed" is also ordinary text, which has to be recorded as it is.
 _KEY_LIKE = re.compile(r".{16}|sk-.{4}|(?=.*\d).{8}")
-_known: frozenset[bytes] = frozenset()
+_MOST_KEYS = 256
+"""The newest are kept. `facts` looks at a model in use again before this many others have come."""
+_known: tuple[bytes, ...] = ()
 
 
 def remember_keys(holder: object) -> None:
     global _known
-    for value in list(getattr(holder, "__dict__", {}).values()):
-        if isinstance(value, SecretStr) and _KEY_LIKE.match(key := value.get_secret_value()):
-            _known |= {key.encode(errors="replace")}
+    for secret in _secrets(getattr(holder, "__dict__", {}).copy()):
+        if _KEY_LIKE.match(secret):
+            key = secret.encode(errors="replace")
+            _known = (key, *(each for each in _known[:_MOST_KEYS] if each != key))
 
 
 def scrub(blob: bytes) -> bytes:
@@ -29,8 +32,22 @@ def scrub(blob: bytes) -> bytes:
     return blob
 
 
-def without_credentials(settings: Mapping[str, Any]) -> dict[str, Any]:
+def without_credentials(settings: Mapping[str, Any], depth: int = 4) -> dict[str, Any]:
     return {
-        name: CREDENTIAL if isinstance(value, str) and _NAMES.search(str(name)) else value
+        name: without_credentials(value, depth - 1)
+        if depth and type(value) is dict
+        else (CREDENTIAL if _is_credential(name, value) else value)
         for name, value in settings.items()
     }
+
+
+def _is_credential(name: object, value: object) -> bool:
+    return isinstance(value, str) and bool(_NAMES.search(str(name)))
+
+
+def _secrets(attributes: Mapping[str, Any]) -> Iterator[str]:
+    for value in attributes.values():
+        if isinstance(value, SecretStr):
+            yield value.get_secret_value()
+        elif type(value) is dict:  # Such as `default_headers`, where a scheme may come first.
+            yield from (v.rpartition(" ")[2] for k, v in value.items() if _is_credential(k, v))

@@ -18,11 +18,13 @@ class HookSpan(OpenSpan):
     def withhold(self, keys: Iterable[str]) -> None:
         """The hook wrote these state keys. Under a policy on outputs, they are never shown."""
         if self.rules.outputs and self.rules.outputs[0].by != "init":
-            self.journal.withheld.update(set(keys) - {"messages", payloads.JUMP})
+            written = set(keys) - {"messages", payloads.JUMP}
+            self.journal.withheld.update(dict.fromkeys(written, self.name))
 
-    def without_withheld(self, state: Any) -> Any:
-        """The state for a processor, which must not pass on what another policy withheld."""
+    def without_withheld(self, state: Any, but_own: bool = False) -> Any:
+        """State for a processor, which must not pass on what another policy withheld."""
         if not isinstance(state, dict):
             return state
-        withheld = self.journal.withheld
-        return {key: WITHHELD if key in withheld else value for key, value in state.items()}
+        writers = self.journal.withheld.copy()
+        hidden = {key for key, writer in writers.items() if not (but_own and writer == self.name)}
+        return {key: WITHHELD if key in hidden else value for key, value in state.items()}

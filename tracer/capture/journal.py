@@ -26,7 +26,7 @@ class Journal:
         self.options = session.options
         self.address = address
         self.memory = session.memory(address.thread, lasting)
-        self.withheld = session.withheld[address.agent]
+        self.withheld = session.withheld
         self.span_ids = itertools.count()
         self.scope_ids = itertools.count()
         self.dropped = 0

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 
+from tracer import limits
+from tracer.capture.convert import as_messages
 from tracer.capture.packing import Anonymizer, pack
 from tracer.capture.publisher import Publisher
 from tracer.capture.shadows import NEVER, common_prefix, matches, shadow_of
@@ -42,10 +44,16 @@ class ThreadMemory:
     def forget(self) -> None:
         """Start again, so that whatever is used from now on is sent anew."""
         self.size = 0
+        self._floor = 0
         self.publisher = Publisher()
         self._versions: dict[Any, list[tuple[Any, Digest]]] = {}
         self._history = _History([], [], self.publisher.hold_list([]))
         self._checked: dict[int, tuple[list[Any], Digest]] = {}
+
+    def is_bloated(self) -> bool:
+        """Asked between runs: whether it holds far more than the first of them needed."""
+        self._floor = self._floor or self.size
+        return self.size > max(limits.REMEMBERED_BYTES, 2 * self._floor)
 
     def touch(self) -> None:
         """The program's own code has run, so any message may have been changed in place."""
@@ -55,7 +63,9 @@ class ThreadMemory:
         taken = {}
         for name, value in fields.items():
             key, kind = name.rpartition(".")[2], type(value)
-            listed = key == "messages" and kind is list and self._messages(value)
+            listed = None
+            if key == "messages" and kind in (list, tuple) and name != "write.messages":
+                listed = self._messages(value) or self._messages(as_messages([*value]))
             taken[name] = listed or self._version((key, kind), value, value)[1]
         return taken
 
@@ -100,7 +110,7 @@ class ThreadMemory:
             history = _History(shadows, digests, self.publisher.hold_list(digests))
             if len(live) > 2 or len(live) >= len(self._history.digests):
                 self._history = history  # A reply or two alone must not push the history out.
-        self._checked[len(live)] = (live.copy(), history.digest)
+        self._checked[len(live)] = ([*live], history.digest)
         return history.digest
 
 

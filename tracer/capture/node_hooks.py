@@ -1,14 +1,14 @@
 """Records the four hooks that are nodes of the graph: state in, an update out."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from langgraph.types import Command
 
 from tracer.capture import context, payloads
 from tracer.capture.hooks import HookSpan
-from tracer.capture.memory import differing
+from tracer.capture.memory import Taken, differing
 from tracer.recording.agents import Hook
 from tracer.recording.events import SpanEnd, SpanStart
 
@@ -31,15 +31,28 @@ class NodeSpan(HookSpan):
         after = self.journal.memory.take(self._fields)
         end.mutated = differing(self._taken, after)
         update = payloads.update(self.result)
-        self.withhold([*update, *end.mutated])
+        taken = self.journal.memory.take(update)
+        self.withhold([*filter(partial(self._is_own, taken), update), *end.mutated])
         if end.mutated and not self.hides:
             end.input_after = self.journal.publish(after, keyed=True)
         end.jump = payloads.destination(update.get(payloads.JUMP))
         if isinstance(self.result, Command):
             end.goto = payloads.destination(self.result.goto)
+        if returned:
+            end.assigned = self._assigned(update)
         if returned and (self.result is not None or self.rules.outputs):
-            taken = self.journal.memory.take(update)
-            end.output, end.hidden = self.shown(self.rules.outputs, taken, self.result)
+            payload = self.rules.outputs and self.without_withheld(self.result, but_own=True)
+            end.output, end.hidden = self.shown(self.rules.outputs, taken, payload)
+
+    def _is_own(self, update: Taken, key: str) -> bool:
+        """A hook that hands back the state does not become the writer of what is withheld in it."""
+        return key not in self.journal.withheld or update[key] != self._taken.get(key)
+
+    def _assigned(self, update: payloads.Fields) -> tuple[str, ...]:
+        now, given = payloads.state(self._state), self._fields
+        rebound = {k: v for k, v in now.items() if v is not given.get(k) and k not in update}
+        taken = self.journal.memory.take(rebound)
+        return tuple(key for key in rebound if taken[key] != self._taken.get(key))
 
 
 def recorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..., Any]:

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from langchain.agents.middleware import ExtendedModelResponse, ModelResponse
-from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, SystemMessage
 from langgraph.types import Command
 
-from tracer.capture.convert import class_name, is_empty
+from tracer.capture.convert import as_messages, class_name, is_empty
 from tracer.capture.credentials import without_credentials
 from tracer.capture.facts import model_facts, tool_facts
 from tracer.capture.langchain_private.names import updates_of
@@ -36,7 +36,9 @@ def update(value: Any, prefix: str = "") -> Fields:
         pairs = value.items()
     else:
         return {"value": value}
-    return {f"{prefix}{key}": _messages(item) if key == "messages" else item for key, item in pairs}
+    return {
+        f"{prefix}{key}": as_messages(item) if key == "messages" else item for key, item in pairs
+    }
 
 
 def run_input(value: Any) -> Fields:
@@ -58,7 +60,7 @@ def model_request(parts: Fields) -> Fields:
         if parts[name] is not None:
             fields[name] = parts[name]
     if parts["model_settings"]:
-        fields["settings"] = _settings(parts["model_settings"])
+        fields["settings"] = without_credentials(parts["model_settings"])
     return {**fields, **parts["state"]}
 
 
@@ -108,7 +110,7 @@ def model_call(model: Any, messages: Sequence[BaseMessage], arguments: Mapping[s
     }
     system = messages[0] if prompted else None
     fields = _model_fields(model, system, list(messages[prompted:]), arguments.get("tools"))
-    return fields | {"settings": _settings(settings)} if settings else fields
+    return fields | {"settings": without_credentials(settings)} if settings else fields
 
 
 def failure(error: BaseException) -> Fields:
@@ -147,7 +149,7 @@ def destination(target: Any) -> str | None:
 
 def count(fields: Mapping[str, Any]) -> int:
     messages = fields.get("messages")
-    return len(messages) if isinstance(messages, list) else 0
+    return len(messages) if isinstance(messages, list | tuple) else 0
 
 
 def present(**fields: Any) -> Fields:
@@ -171,31 +173,9 @@ def _model_fields(model: Any, system: Any, messages: Any, tools: Any) -> Fields:
     return fields
 
 
-def _settings(settings: Mapping[str, Any]) -> Fields:
-    return {
-        name: without_credentials(value) if name == "extra_headers" and value else value
-        for name, value in without_credentials(settings).items()
-    }
-
-
 def _system(message: Any) -> Any:
     """A prompt without its id, which LangChain makes up anew each time that one is built."""
     if not isinstance(message, BaseMessage):
         return message
     extra = {"additional_kwargs": more} if (more := message.additional_kwargs) else {}
     return Message(message.type, message.content, name=message.name, extra=extra)
-
-
-def _messages(value: Any) -> Any:
-    """Messages as the reducer reads them: it also takes one alone, dictionaries and text."""
-    items = value if isinstance(value, list) else [value]
-    try:
-        return [item if isinstance(item, BaseMessage) else _message(item) for item in items]
-    except (ValueError, NotImplementedError, TypeError):
-        return value
-
-
-def _message(item: Any) -> BaseMessage:
-    [message] = convert_to_messages([item])
-    message.id = item.get("id") if isinstance(item, dict) else None
-    return message

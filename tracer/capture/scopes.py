@@ -61,7 +61,8 @@ class Scope:
     @guarded
     def start(self, invocation: Invocation) -> None:
         journal, code = self.journal, self.blueprint.packed
-        journal.withheld.update(invocation.withheld)
+        for key in invocation.withheld:
+            journal.withheld.setdefault(key, "")
         self._look(invocation.state, changed_in_place=True)
         if self.id:
             parent = self.top.span
@@ -87,7 +88,8 @@ class Scope:
         self._look(state, changed_in_place=False)
         changed = differing(before, self._state)
         after = self._published() if changed and not covered else shown
-        taken = isinstance(jump, str) and self.blueprint.jump_targets.get(jump) == following
+        routed = isinstance(jump, str) and node in self.blueprint.branching
+        taken = routed and self.blueprint.jump_targets.get(jump) == following
         counts = (count, self._count)
         self.journal.emit(
             Step(

@@ -1,7 +1,6 @@
 """The process's one recording session: its options, its threads' memories, and where events go."""
 
 import threading
-from collections import defaultdict
 from dataclasses import dataclass
 
 from tracer import limits
@@ -26,8 +25,11 @@ class Session:
     def __init__(self, outbox: Outbox, options: Options) -> None:
         self.outbox = outbox
         self.options = options
-        self.withheld: defaultdict[str, set[str]] = defaultdict(set)
-        """By agent: the state keys that were written under a policy on outputs."""
+        self.withheld: dict[str, str] = {}
+        """The state keys that were written under a policy on outputs, each with its last writer.
+
+        They hold for every agent, since one may be handed another's state.
+        """
         self.start_afresh()
         outbox.forget = self.forget
 
@@ -38,7 +40,9 @@ class Session:
     def memory(self, thread: str, lasting: bool) -> ThreadMemory:
         """A thread's memory. `lasting` says that the thread may have further runs."""
         with self._lock:
-            memory = self._memories.pop(thread, None) or ThreadMemory(self.options.anonymizer)
+            memory = self._memories.pop(thread, None)
+            if memory is None or memory.is_bloated():
+                memory = ThreadMemory(self.options.anonymizer)
             if lasting:
                 size = sum(each.size for each in self._memories.values())
                 while (

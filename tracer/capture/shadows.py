@@ -6,6 +6,8 @@ program's own is asked.
 """
 
 import dataclasses
+import datetime as dt
+from decimal import Decimal
 from operator import eq
 from typing import Any
 
@@ -15,6 +17,27 @@ from tracer.recording.values import Instance, Message
 
 NEVER = object()
 """The shadow of a value that was cut: nothing equals it."""
+_LOOSE = frozenset({bool, int, float, Decimal, dt.datetime, dt.time})
+"""Classes with values that differ and yet are equal, such as 1, 1.0 and True."""
+_COUNTED = ("usage_metadata", "response_metadata")
+"""Most messages have numbers here, and nothing depends on their class."""
+
+
+class _Exact:
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __eq__(self, live: object) -> bool:
+        value = self.value
+        return live is value or (
+            type(live) is type(value) and live == value and _alike(live, value)
+        )
+
+
+def _alike(one: object, other: object) -> bool:
+    return type(one) is int or repr(one) == repr(other)
 
 
 class _Converted:
@@ -28,15 +51,21 @@ class _Converted:
         return type(live) is self.kind and bool(self.shadow == convert(live))
 
 
-def shadow_of(value: Any) -> Any:
+def shadow_of(value: Any, exact: bool = True) -> Any:
     """Only for values that packed whole, which shows that they have no cycle."""
     kind = type(value)
     if kind in IMMUTABLE:
-        return value
+        loose = exact and kind in _LOOSE and (kind is not float or value.is_integer())
+        return _Exact(value) if loose else value
     if kind is dict:
-        return {k: v if type(v) in IMMUTABLE else shadow_of(v) for k, v in value.items()}
+        return {
+            key: item
+            if item is None or type(item) is str
+            else shadow_of(item, exact and key not in _COUNTED)
+            for key, item in value.items()
+        }
     if kind is list or kind is tuple:
-        return kind([shadow_of(item) for item in value])
+        return kind([shadow_of(item, exact) for item in value])
     if kind is set or kind is frozenset:
         return frozenset(value)
     if kind is Instance or kind is Message:

@@ -15,6 +15,8 @@ from tracer.capture.spans import status_of
 from tracer.recording.agents import Hook
 from tracer.recording.events import Back, Pass, SpanEnd, SpanStart
 
+_JUMP = f"update.{payloads.JUMP}"
+
 
 @dataclass(slots=True)
 class _Attempt:
@@ -55,7 +57,7 @@ class WrapSpan(HookSpan):
         if end.mutated and not self.hides:
             end.input_after = self.journal.publish(self._left)
         if returned:
-            end.jump = payloads.destination(fields.get(f"update.{payloads.JUMP}"))
+            end.jump = payloads.destination(fields.get(_JUMP)) if _JUMP in end.changed else None
             end.output, end.hidden = self.shown(self.rules.outputs, taken, self.result)
 
     @contextmanager

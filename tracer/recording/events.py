@@ -160,6 +160,8 @@ class SpanEnd(Event, tag=6):
     """The model's tokens went to the caller's stream."""
     overhead: Micros = 0
     """Time that capture spent inside this span, outside its handler."""
+    assigned: tuple[str, ...] = ()
+    """The keys that a node hook set on its own copy of the state, and did not return."""
 
 
 class Step(Event, tag=7):

@@ -208,6 +208,19 @@ def test_a_message_edited_in_place():
     assert "may outlive the run" in finding.message
 
 
+def test_a_key_that_is_set_and_not_returned():
+    def trimmer(returns):
+        def trim(state, runtime):
+            state["messages"] = [CLEAR, state["messages"][-1]]
+            return state if returns else None
+
+        return before_model(trim)
+
+    finding = only(play([trimmer(returns=False)]), "mutated_in_place")
+    assert 'set state["messages"] in place, which has no effect' in finding.message
+    assert findings(play([trimmer(returns=True)])) == []
+
+
 def test_tools_cleared_in_place_blame_the_inner_hook_alone():
     @wrap_model_call
     def outer(request, handler):

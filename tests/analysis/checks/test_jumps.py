@@ -154,3 +154,22 @@ def test_occasional_jumps_in_a_long_run_are_no_loop():
     stretch = [[*(calls("lookup", {"query": "a"}) for _ in range(3)), "Hm."] for _ in range(4)]
     replies = [reply for part in stretch for reply in part]
     assert findings(play([nudge], *replies, AIMessage("Done."))) == []
+
+
+def test_an_undeclared_jump_to_where_the_graph_goes_anyway_is_not_taken():
+    [run] = play([jumper("model")])
+    assert [step.jump for step in run.steps if step.jump] == []
+    assert "can_jump_to" in only([run], "jump_ignored").message
+
+
+def test_a_wrapper_that_hands_on_an_inner_jump_is_not_blamed_for_it():
+    @wrap_model_call
+    def outer(request, handler):
+        return handler(request)
+
+    @wrap_model_call
+    def inner(request, handler):
+        return ExtendedModelResponse(handler(request), Command(update={"jump_to": "end"}))
+
+    [run] = play([outer, inner])
+    assert [span.name for span in run.spans if span.jump_requested] == ["inner"]

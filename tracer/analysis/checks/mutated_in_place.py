@@ -18,6 +18,25 @@ _REQUEST_ATTRIBUTES = {
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
+    yield from _edits(run)
+    yield from _assignments(run)
+
+
+def _assignments(run: Recording) -> Iterator[Fault]:
+    setters = (span for span in run.spans if span.end and span.end.assigned)
+    for hook, spans in grouped(setters, hook_of).items():
+        keys = distinct([key for span in spans if span.end for key in span.end.assigned])
+        what = wording.listed(_spelled(spans[0], key) for key in keys)
+        yield Fault(
+            [spans[0].name],
+            f"{hook} set {what} in place, which has no effect: "
+            f"only what a hook returns is written to the state.{again(spans)}",
+            f'Return the new value, as in {{"{keys[0]}": ...}}.',
+            spans,
+        )
+
+
+def _edits(run: Recording) -> Iterator[Fault]:
     mutators = (span for span in run.spans if span.end and span.end.mutated and not span.is_call)
     for hook, spans in grouped(mutators, hook_of).items():
         first = spans[0]

@@ -46,6 +46,11 @@ class _Graph(StateGraph[Any, Any, Any, Any]):
                     action.afunc = node_hooks.arecorded(action.afunc, hook, name)
         return super().add_node(node, action, **kwargs)
 
+    def add_conditional_edges(self, source: str, *args: Any, **kwargs: Any) -> Any:
+        if self._blueprint:
+            self._blueprint.branching.add(source)
+        return super().add_conditional_edges(source, *args, **kwargs)
+
 
 def _blueprint(frame: FrameType) -> blueprints.Blueprint:
     given = inspect.getargvalues(frame)

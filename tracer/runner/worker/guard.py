@@ -18,10 +18,12 @@ from tracer.capture.context import current_middleware, here
 _CONNECT, _START = "open a connection", "start a program"
 _REFUSED = {
     **dict.fromkeys(("socket.connect", "socket.sendto", "socket.sendmsg"), _CONNECT),
-    **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname"), _CONNECT),
+    **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname", "tracer.connect"), _CONNECT),
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"), _START),
     **dict.fromkeys(("os.fork", "os.forkpty", "os.spawn"), _START),
 }
+_DRIVERS = {"psycopg.generators": "connect", "psycopg2": "_connect"}
+"""These connect from C code, where Python announces nothing."""
 
 backing_off = threading.Event()
 """Set once a recorded error has been served: a hook that sleeps now is waiting for nobody."""
@@ -33,6 +35,7 @@ class Guard:
         self._let_out = let_out
         self._refuse = refuse
         self._armed = False
+        self._watched: set[str] = set()
         self._senders: set[int] = set()
         """The inodes of the sockets that deliver the recording."""
         sys.addaudithook(self._audit)
@@ -41,6 +44,7 @@ class Guard:
     def armed(self) -> Iterator[None]:
         """Importing and building may connect, but what they leave open is cut here."""
         self._cut()
+        self._watch_drivers()
         self._armed = True
         try:
             yield
@@ -56,6 +60,12 @@ class Guard:
         elif self._armed and (middleware := current_middleware() or "") not in self._let_out:
             self._refuse(middleware, _REFUSED[event])
 
+    def _watch_drivers(self) -> None:
+        for module in _DRIVERS.keys() & sys.modules.keys() - self._watched:
+            names = vars(sys.modules[module])
+            names[_DRIVERS[module]] = _announced(names[_DRIVERS[module]])
+            self._watched.add(module)
+
     def _cut(self) -> None:
         """Closing them would free their numbers for files that their owners would then write to."""
         with Path(os.devnull).open("r+b") as nothing:
@@ -65,6 +75,14 @@ class Guard:
                     foreign = descriptor > 2 and status.st_ino not in self._senders
                     if foreign and stat.S_ISSOCK(status.st_mode):
                         os.dup2(nothing.fileno(), descriptor)
+
+
+def _announced(connect: Callable[..., Any]) -> Callable[..., Any]:
+    def announcing(*args: Any, **kwargs: Any) -> Any:
+        sys.audit("tracer.connect")
+        return connect(*args, **kwargs)
+
+    return announcing
 
 
 def shorten_back_off() -> None:
