@@ -35,7 +35,8 @@ class Running:
 
     def client(self) -> httpx.Client:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=300, trust_env=False)
+        options = {"timeout": 300, "trust_env": False, "follow_redirects": True}
+        return httpx.Client(base_url=self.url, headers=headers, **options)
 
     def query(self, sql: str) -> Any:
         if isinstance(self.database, Path):

@@ -22,7 +22,7 @@ _REFUSED = {
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"), _START),
     **dict.fromkeys(("os.fork", "os.forkpty", "os.spawn"), _START),
 }
-_DRIVERS = {"psycopg.generators": "connect", "psycopg2": "_connect"}
+_DRIVERS = {"psycopg.generators": "connect_start", "psycopg2": "_connect"}
 """These connect from C code, where Python announces nothing."""
 
 backing_off = threading.Event()
