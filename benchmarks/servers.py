@@ -77,6 +77,8 @@ def tracer(bench: Bench, postgres: str | None = None) -> Iterator[Running]:
         _await_page(server.process, f"{server.url}/healthz")
         server.token = json.loads((folder / "server.json").read_bytes())["token"]
         yield server
+    if b" ERROR " in (log := (folder / "log").read_bytes()):
+        raise RuntimeError(f"Tracer logged an error:\n{log[-3000:].decode()}")
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 // A socket message is only a wake-up: each `data-live` element then reads the present state itself.
 // So a reconnection loses nothing, provided that it wakes everything once.
-const PAUSE_MS = { all: 1000, thread: 120 };
+const PAUSE_MS = { all: 1000, thread: 40 };
 const LONGEST_RETRY_MS = 5000;
 
 const banner = document.getElementById("connection");

@@ -31,7 +31,7 @@ from tracer.recording.values import MISSING, leaves
 from tracer.store import door, losses, raw, runs, stats, threads
 from tracer.store.ingest import ingest
 from tracer.store.models import Chunk, LargeBlob, Pack, Run, Thread
-from tracer.store.signals import run_changed
+from tracer.store.signals import runs_changed
 
 pytestmark = pytest.mark.django_db
 TOOL_USE = {"middleware": [pii()], "replies": [calls("lookup", {"query": "tea"}), "It is green."]}
@@ -235,10 +235,10 @@ def test_the_queries_of_a_repeated_batch_do_not_grow_with_its_runs():
 def test_listeners_hear_of_a_run_only_after_the_commit(django_capture_on_commit_callbacks):
     heard = []
 
-    def listen(thread_id, run_id, ended, **_):
-        heard.append((run_id, ended))
+    def listen(changes, **_):
+        heard.extend((each.run, each.ended) for each in changes)
 
-    run_changed.connect(listen)
+    runs_changed.connect(listen)
     start, end = split(talk("Hello")[0], 2)
     with django_capture_on_commit_callbacks(execute=True):
         deliver([start, end, end])

@@ -16,7 +16,7 @@ from tracer.runner.celery import TIDY_TASK, VET_TASK, WORK_TASK, app
 from tracer.runner.presence import Presence
 from tracer.store import erasure, runs
 from tracer.store.access import tokens
-from tracer.store.signals import run_changed
+from tracer.store.signals import Changed, runs_changed
 
 _TASK_SECONDS = 2
 """After this a task takes no further job, so that other tasks get their turn."""
@@ -69,7 +69,7 @@ def _start(sender: Any, **_: Any) -> None:
     _this.bulk_slots = max(1, (sender.concurrency or os.cpu_count() or 1) - 1)
     for problem in _this.offered.errors:
         logger.warning("Could not load %s. %s", problem.source, problem.message)
-    run_changed.connect(_tell_pages)
+    runs_changed.connect(_tell_of_ends)
     queue.job_finished.connect(_tell_pages)
 
 
@@ -83,10 +83,14 @@ def _stop(**_: Any) -> None:
     _this.end()
 
 
-def _tell_pages(thread_id: str, run_id: str, ended: bool = True, **_: Any) -> None:
+def _tell_of_ends(changes: list[Changed], **_: Any) -> None:
+    for each in changes:
+        if each.ended:
+            _tell_pages(each.thread, each.run)
+
+
+def _tell_pages(thread_id: str, run_id: str, **_: Any) -> None:
     """Open pages listen to the web process, which saw nothing of this change."""
-    if not ended:
-        return
     request = urllib.request.Request(
         f"{settings.TRACER_URL}/api/v1/wake",
         json.dumps({"thread": thread_id, "run": run_id}).encode(),

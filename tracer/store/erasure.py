@@ -69,8 +69,7 @@ def _erase(ids: list[str], actor: str, reason: str) -> list[str]:
     tallies.save()
     for subject, masked, details in entries:
         log.append(actor, "erase", subject, masked, details)
-    for run in {run.thread_id: run for run in runs}.values():
-        announce(run)
+    announce(*{run.thread_id: run for run in runs}.values())
     return list(gone)
 
 

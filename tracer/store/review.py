@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 import msgspec
-from django.db import OperationalError, transaction
+from django.db import DatabaseError
 
 from tracer.analysis import findings
 from tracer.analysis.findings import Finding
@@ -21,6 +21,7 @@ from tracer.recording.runs import Recording, assemble
 from tracer.recording.values import Digest
 from tracer.store import annotations, code, indexing, raw, reports, threads
 from tracer.store.audit import ledger
+from tracer.store.audit.models import Item
 from tracer.store.content import Shelf
 from tracer.store.models import Entry, Run
 from tracer.store.reports import Report
@@ -36,6 +37,8 @@ class Review:
     """A fault in the analysis of one run is logged, and costs neither it nor others any event."""
 
     def __init__(self, shelf: Shelf, masks: Masks) -> None:
+        self.items: list[Item] = []
+        """For the audit queue. The caller saves them."""
         self._shelf = shelf
         self._masks = masks
         self._view = View(masks)
@@ -67,9 +70,10 @@ class Review:
     def _findings(self, run: Run, recording: Recording) -> list[Finding]:
         earlier: Sequence[Recording] = raw.Recordings(run.number - 1, lambda at: self._all()[at])
 
-        @transaction.atomic
         def audit() -> list[Finding]:
-            return ledger.record(run.thread, run, recording, self._masks, earlier)
+            items, leaks = ledger.record(run.thread, run, recording, self._masks, earlier)
+            self.items += items
+            return leaks
 
         none: list[Finding] = []
         leaks = _tolerate(run, audit, none)
@@ -103,7 +107,7 @@ def is_supplied(run: Run, shelf: Shelf) -> bool:
 def _tolerate(run: Run, work: Callable[[], T], otherwise: T) -> T:
     try:
         return work()
-    except OperationalError:
+    except DatabaseError:
         raise  # The database is down or full: the sender will try again.
     except Exception as error:
         # The error's own text may quote the recording, so only its class and place are logged.

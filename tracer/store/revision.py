@@ -16,6 +16,7 @@ from tracer.recording import wire
 from tracer.recording.events import RunEnd, RunStart
 from tracer.recording.values import Digest
 from tracer.store import annotations, chunks, content, dialect, reports, stats, terms, threads
+from tracer.store.audit import items
 from tracer.store.masking import Learner
 from tracer.store.models import EPOCH, Entry, Run, Status, Thread
 from tracer.store.review import Review, is_supplied
@@ -84,13 +85,13 @@ class Revision:
             self._learn(self._include(self._unmasked()))
         tallies = stats.Adjustment()
         _upsert(self._report(tallies))
+        items.save([item for review in self._reviews.values() for item in review.items])
         for learner in self._learners.values():
             learner.finish()
         _upsert(list(changed.values()))
         _upsert(list(self._threads.values()))
         tallies.save()
-        for run in changed.values():
-            announce(run)
+        announce(*changed.values())
 
     def _learn(self, runs: list[Run]) -> None:
         for run in sorted(runs, key=lambda run: run.number):

@@ -1,14 +1,22 @@
-"""Tells the layers above that a run changed, once the change can be read."""
+"""Tells the layers above that runs changed, once the change can be read."""
+
+from typing import NamedTuple
 
 from django.db import transaction
 from django.dispatch import Signal
 
 from tracer.store.models import Run
 
-run_changed = Signal()
-"""Sent with `thread_id`, `run_id` and `ended`. A receiver's fault is logged, not raised."""
+runs_changed = Signal()
+"""Sent with `changes`, a list of `Changed`. A receiver's fault is logged, not raised."""
 
 
-def announce(run: Run) -> None:
-    facts = {"thread_id": run.thread_id, "run_id": run.id, "ended": not run.active}
-    transaction.on_commit(lambda: run_changed.send_robust(Run, **facts))
+class Changed(NamedTuple):
+    thread: str
+    run: str
+    ended: bool
+
+
+def announce(*runs: Run) -> None:
+    if changes := [Changed(run.thread_id, run.id, not run.active) for run in runs]:
+        transaction.on_commit(lambda: runs_changed.send_robust(Run, changes=changes))

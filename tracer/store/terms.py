@@ -54,6 +54,7 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare.casefold())
 
 
+@lru_cache(maxsize=4096)
 def facet(kind: str, *values: str) -> str:
     """A term that no word can equal, such as a run's middleware or tag."""
     return "\n".join([kind, *(_fold(value.strip()) for value in values)])

@@ -1,5 +1,6 @@
 """The ASGI application: static files, Django and sockets."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -35,3 +36,5 @@ def _build() -> ProtocolTypeRouter:
 
 
 application = _build()
+gc.freeze()  # What the imports made lasts for good, so full collections need not walk it.
+gc.set_threshold(50_000, 20)  # A batch builds many objects, and few are garbage until it ends.

@@ -8,7 +8,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Status
 from tests.store.stored import EMAIL, replay, store
 from tests.support.waiting import until
 from tracer.store import erasure, notes
-from tracer.store.signals import run_changed
+from tracer.store.signals import runs_changed
 from tracer.web.outbound import forwarding
 from tracer.web.outbound.models import Delivery
 
@@ -22,9 +22,9 @@ def collector(sink, settings):
 
 @pytest.fixture
 def forwarded(collector, transactional_db):
-    run_changed.connect(forwarding.enqueue)
+    runs_changed.connect(forwarding.enqueue)
     yield collector
-    run_changed.disconnect(forwarding.enqueue)
+    runs_changed.disconnect(forwarding.enqueue)
 
 
 def spans_in(request):

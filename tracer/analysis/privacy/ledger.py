@@ -177,7 +177,7 @@ class Ledger:
     def _piece(self, run: Recording, digest: Digest) -> _Piece:
         if digest not in self._pieces:
             value = run.contents.value(digest)
-            texts = list(walk.texts(value))
+            texts = self.masks.texts(digest, value)
             self._pieces[digest] = _Piece(value, texts, any(map(self.masks.hits, texts)))
             self.size += sum(map(len, texts)) + 500
         return self._pieces[digest]

@@ -43,6 +43,8 @@ class MaskedContents(Contents):
             value = _withheld(value, WITHHELD)
         elif digest in self._held:
             value = _withheld(value, HELD)
+        elif self._masks.leaves_alone(digest, value):
+            return value
         return _displayable(self._masks.value(value))
 
     def _message(self, digest: Digest) -> Message:

@@ -9,7 +9,7 @@ from tracer.analysis.privacy import walk
 from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.redactions import Redactions
 from tracer.analysis.privacy.secrets import Finder, Hit, Secret
-from tracer.analysis.privacy.spelling import canonical, folded
+from tracer.analysis.privacy.spelling import canonical, displayable, folded
 from tracer.recording.runs import Recording
 from tracer.recording.values import MISSING, Digest, Instance, Message
 
@@ -40,6 +40,7 @@ class Masks:
         self._masks: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._read: set[Digest] = set()
+        self._texts: dict[Digest, list[str]] = {}
         self._finder: Finder | None = None
         self._hits: dict[str, list[Hit]] = {}
         for secret in secrets:
@@ -88,6 +89,20 @@ class Masks:
         if text not in remembered:
             remembered[text] = self._find(text)
         return remembered[text]
+
+    def texts(self, digest: Digest, value: Any) -> list[str]:
+        """The distinct texts of the message or value with this digest."""
+        return self._texts.get(digest) or list(dict.fromkeys(walk.texts(value)))
+
+    def leaves_alone(self, digest: Digest, value: Any) -> bool:
+        """A quick proof that `value` needs no masking and is displayable. False proves nothing."""
+        texts = self._texts.get(digest)
+        if texts is None or any(map(self.hits, texts)):
+            return False
+        if any(map(_SHA256.match, texts)) or walk.BLOCKS in texts:
+            return False
+        names = f"{value.role}{value.status}" if type(value) is Message else ""
+        return displayable(joined := "".join([names, *texts])) == joined
 
     def text(self, text: str, spell: Callable[[Secret], str] = lambda each: each.mask) -> str:
         parts: list[str] = []
@@ -157,13 +172,15 @@ class Masks:
             if piece in self._read:
                 continue
             value = run.contents.value(piece)
-            for text in walk.texts(value):
+            texts = self.texts(piece, value)
+            for text in filter(self.scanner.scan, texts):
                 self.learn_text(text)
             # Contents keeps no value with a part missing. The rest may come with a later batch.
             if value is MISSING or run.contents.value(piece) is not value:
                 complete = False
             else:
                 self._read.add(piece)
+                self._texts[piece] = texts
         if complete:
             self._read.add(field)
 

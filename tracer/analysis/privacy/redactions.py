@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from tracer.analysis.history import History
 from tracer.analysis.privacy.detectors.scanner import Scanner
@@ -65,15 +66,23 @@ class Redactions:
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
         self._edits: dict[tuple[str, str, bool, bool], list[Removal]] = {}
+        self._found: WeakKeyDictionary[Recording, list[Redaction]] = WeakKeyDictionary()
         self._swaps: set[tuple[str, str]] = set()
 
     def of(self, run: Recording) -> list[Redaction]:
         """Works on a live run too: a wrap hook's request counts from when it is passed on."""
+        if run not in self._found:
+            self._found[run] = self._find(run)
+        return self._found[run]
+
+    def _find(self, run: Recording) -> list[Redaction]:
         found: list[Redaction] = []
         for span in run.spans:
-            if not span.is_call:
-                for pair in _hook_pairs(span):
-                    found += self._in(pair, span)
+            if span.is_call:
+                continue
+            for pair in _hook_pairs(span):
+                found += self._in(pair, span)
+            if span.end and (span.end.error or span.end.jump):
                 found += (*self._blocked(span), *self._turned_away(span))
         if any(map(changed_unseen, run.spans)):
             explained = {each.value for each in found}
@@ -172,6 +181,9 @@ def _is_part_of_a_message(span: Span, quoted: str) -> bool:
 
 
 def _hook_pairs(span: Span) -> Iterator[Pair]:
+    end = span.end
+    if span.is_node and not (end and (end.output or end.input_after)):
+        return
     given = None if span.start.hidden else span.input
     result = None if span.end and span.end.hidden else span.output
     yield from snapshot_pairs(given, span.input_after)

@@ -35,7 +35,10 @@ def appearances(run: Recording) -> Iterator[tuple[Digest, str, Span | None]]:
             timed += ((ending.at, digest, span) for digest in parts if digest)
     found += (each[1:] for each in sorted(timed, key=lambda each: each[0]))
     found += [(end.state, None), (end.error.detail if end.error else None, None)] if end else []
+    firsts: dict[Digest | None, Span | None] = {}
     for digest, source in found:
+        firsts.setdefault(digest, source)
+    for digest, source in firsts.items():
         if snapshot := run.contents.snapshot(digest):
             for name, field in snapshot.digests.items():
                 if name != "traceback":  # Its paths are the developer's, not the conversation's.

@@ -1,7 +1,8 @@
 """The parts of a recording that can hold personal data: its snapshots, pieces and texts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from tracer.recording.contents import Contents
@@ -9,6 +10,9 @@ from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 from tracer.recording.values import Digest, Instance, Message
 
+BLOCKS = "¶"
+"""Among the texts, it opens a message of several blocks, which readers will join."""
+_SHORTEST_PICTURE = 48
 _PICTURE_BYTES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
 _PICTURE_TEXT = re.compile(
     r"(?:data:[\w/+.-]+;base64,|iVBORw0KGgo|/9j/|R0lGOD|UklGR)[A-Za-z0-9+/=]{40,}+"
@@ -52,7 +56,8 @@ def pieces(contents: Contents, field: Digest) -> list[Digest]:
 def as_text(scalar: Any) -> str:
     """The text to search in a scalar. Pictures have none, and a card may come as a number."""
     if type(scalar) is str:
-        return "" if len(scalar) > 48 and _PICTURE_TEXT.fullmatch(scalar) else scalar
+        is_picture = len(scalar) > _SHORTEST_PICTURE and _PICTURE_TEXT.fullmatch(scalar)
+        return "" if is_picture else scalar
     if type(scalar) is bytes:
         return "" if scalar.startswith(_PICTURE_BYTES) else scalar.decode(errors="surrogateescape")
     if type(scalar) is int and 1000 <= scalar < 10**30:
@@ -62,28 +67,39 @@ def as_text(scalar: Any) -> str:
 
 def labelled(key: Any, value: Any) -> str:
     """A field as a sentence, where its name says what the value is: `{"password": ...}`."""
-    if type(key) is str and len(key) < 64 and _LABEL.search(key) and (text := as_text(value)):
+    if type(key) is str and len(key) < 64 and _is_label(key) and (text := as_text(value)):
         return f"{key}: {text}"
     return ""
 
 
-def texts(value: Any) -> Iterator[str]:
+@lru_cache(maxsize=4096)
+def _is_label(key: str) -> bool:
+    return _LABEL.search(key) is not None
+
+
+def texts(value: Any) -> list[str]:
     """Every text in a recorded value, dictionary keys included, in reading order."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from texts(key)
-            if sentence := labelled(key, item):
-                yield sentence
-            yield from texts(item)
-    elif isinstance(value, list | tuple | set | frozenset):
-        for item in value:
-            yield from texts(item)
-    elif isinstance(value, Message):
-        m = value
-        for part in (m.content, m.tool_calls, m.name, m.id, m.tool_call_id, m.extra):
-            if part:
-                yield from texts(part)
-    elif isinstance(value, Instance):
-        yield from texts(value.fields)
-    elif text := as_text(value):
-        yield text
+    found: list[str] = []
+    _gather((value,), found)
+    return found
+
+
+def _gather(values: Iterable[Any], found: list[str]) -> None:
+    for value in values:
+        if not value:
+            continue
+        kind = type(value)
+        if kind is str and len(value) <= _SHORTEST_PICTURE:
+            found.append(value)
+        elif kind is dict:
+            for key, item in value.items():
+                _gather((key, labelled(key, item), item), found)
+        elif kind is Message:
+            m, mark = value, type(value.content) is list and BLOCKS
+            _gather((mark, m.content, m.tool_calls, m.name, m.id, m.tool_call_id, m.extra), found)
+        elif kind is Instance:
+            _gather((value.fields,), found)
+        elif isinstance(value, list | tuple | set | frozenset):
+            _gather(value, found)
+        elif text := as_text(value):
+            found.append(text)

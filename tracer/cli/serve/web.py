@@ -1,6 +1,5 @@
 """The embedded web process. It serves on a socket that it inherits from the supervisor."""
 
-import gc
 import socket
 import sys
 
@@ -9,8 +8,6 @@ import uvicorn
 from tracer.web.asgi import application
 
 if __name__ == "__main__":
-    # What the imports made lasts for good, so full collections need not walk it.
-    gc.freeze()
     config = uvicorn.Config(
         application,
         lifespan="off",

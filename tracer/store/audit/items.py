@@ -45,21 +45,32 @@ def of_notice(thread: Thread, run: Run, notice: Notice, place: int) -> Item:
     return item
 
 
-def save(thread: Thread, items: list[Item], masks: Masks) -> None:
+def masked(item: Item, masks: Masks) -> Item:
+    item.message = displayable(masks.text(item.message))
+    item.field = storable(masks.text(item.field))
+    return item
+
+
+def save(revised: list[Item]) -> None:
     """Add or revise items. One that was signed off is open again if it has got out further."""
-    for item in items:
-        item.message, item.field = displayable(masks.text(item.message)), masks.text(item.field)
-    if escaped := {item.key: item for item in items if item.reached}:
-        accepted = Item.objects.filter(thread=thread, state=State.ACCEPTED)
+    items: dict[tuple[str, str], Item] = {}
+    for item in revised:
+        item.seen = items.get((item.thread_id, item.key), item).seen
+        items[item.thread_id, item.key] = item
+    if escaped := {item.thread_id for item in items.values() if item.reached}:
         worse = [
             old.pk
-            for old in accepted
-            if (new := escaped.get(old.key)) and (new.kind, new.reached) != (old.kind, old.reached)
+            for old in Item.objects.filter(thread__in=escaped, state=State.ACCEPTED)
+            if (new := items.get((old.thread_id, old.key), old)).reached
+            and (new.kind, new.reached) != (old.kind, old.reached)
         ]
         if worse:
             Item.objects.filter(pk__in=worse).update(state=State.OPEN)
     Item.objects.bulk_create(
-        items, update_conflicts=True, unique_fields=("thread", "key"), update_fields=_REVISED
+        items.values(),
+        update_conflicts=True,
+        unique_fields=("thread", "key"),
+        update_fields=_REVISED,
     )
 
 

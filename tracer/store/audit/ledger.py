@@ -10,6 +10,7 @@ from tracer.analysis.privacy.masks import Masks, Secret
 from tracer.analysis.privacy.notices import notices
 from tracer.recording.runs import Recording
 from tracer.store.audit import items
+from tracer.store.audit.models import Item
 from tracer.store.cache import Lru
 from tracer.store.models import Run, Thread
 
@@ -23,9 +24,10 @@ def record(
     recording: Recording,
     masks: Masks,
     earlier: Sequence[Recording],
-) -> list[Finding]:
-    """Enter a run that is over, under its thread's lock. Returns the leaks that it added to.
+) -> tuple[list[Item], list[Finding]]:
+    """Enter a run that is over, under its thread's lock.
 
+    Returns the items to save, and the leaks that the run added to.
     `masks` has learned the raw `recording`. `earlier` is the thread's raw runs before it, which
     are read only if this process has not entered them. A run may be entered again.
     """
@@ -48,6 +50,5 @@ def record(
         items.of_notice(thread, run, notice, place)
         for place, notice in enumerate(notices(recording, earlier))
     )
-    if revised:
-        items.save(thread, revised, masks)
-    return leaks.findings((rows[secret] for secret in own), run.number)
+    found = leaks.findings((rows[secret] for secret in own), run.number)
+    return [items.masked(item, masks) for item in revised], found

@@ -3,6 +3,7 @@ from typing import Annotated
 from django.http import HttpRequest
 from ninja import Field, Router, Schema, Status
 
+from tracer.store.signals import Changed
 from tracer.web.access.guards import allow
 from tracer.web.live import wakeups
 
@@ -19,5 +20,5 @@ class Wake(Schema):
 @router.post("/wake", auth=allow("ingest"), response={204: None})
 def wake(request: HttpRequest, body: Wake) -> Status[None]:
     """Tell open pages that a run changed. Workers call this when they settle one."""
-    wakeups.wake(body.thread, body.run)
+    wakeups.wake([Changed(body.thread, body.run, ended=True)])
     return Status(204, None)

@@ -6,7 +6,7 @@ from asgiref.sync import async_to_sync
 from channels.layers import get_channel_layer
 from django.dispatch import receiver
 
-from tracer.store.signals import run_changed
+from tracer.store.signals import Changed, runs_changed
 
 EVERYTHING = "all"
 
@@ -15,12 +15,13 @@ def group(topic: str) -> str:
     return f"live.{topic}"
 
 
-async def _send(thread_id: str, run_id: str) -> None:
+async def _send(changes: list[Changed]) -> None:
     layer = get_channel_layer()
-    for topic in (thread_id, EVERYTHING):
-        await layer.group_send(group(topic), {"type": "wake", "thread": thread_id, "run": run_id})
+    latest = {each.thread: each for each in changes} | {EVERYTHING: changes[-1]}
+    for topic, (thread, run, _) in latest.items():
+        await layer.group_send(group(topic), {"type": "wake", "thread": thread, "run": run})
 
 
-@receiver(run_changed)
-def wake(thread_id: str, run_id: str, **_: Any) -> None:
-    async_to_sync(_send)(thread_id, run_id)
+@receiver(runs_changed)
+def wake(changes: list[Changed], **_: Any) -> None:
+    async_to_sync(_send)(changes)

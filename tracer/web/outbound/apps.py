@@ -8,9 +8,9 @@ class OutboundConfig(AppConfig):
 
     def ready(self) -> None:
         if settings.TRACER_OTLP_ENDPOINT:
-            from tracer.store.signals import run_changed
+            from tracer.store.signals import runs_changed
             from tracer.web.outbound import forwarding
 
-            run_changed.connect(forwarding.enqueue)
+            runs_changed.connect(forwarding.enqueue)
             # Workers and management commands load this app too. Only the web server sends.
             request_started.connect(forwarding.start)

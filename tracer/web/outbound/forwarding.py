@@ -14,6 +14,7 @@ from django.db import close_old_connections, transaction
 from django.utils import timezone
 
 from tracer.store import door, threads
+from tracer.store.signals import Changed
 from tracer.web.outbound.models import Delivery
 from tracer.web.outbound.traces import DestinationError, trace
 
@@ -24,14 +25,13 @@ _CLAIM = timedelta(minutes=5)
 _LONGEST_WAIT_SECONDS = 300
 
 
-def enqueue(run_id: str, ended: bool, **_: Any) -> None:
+def enqueue(changes: list[Changed], **_: Any) -> None:
     """Replays are left out, as they are of Tracer's own statistics."""
-    if not ended:
-        return
-    with transaction.atomic():
-        run = threads.lock_run(run_id)
-        if run and not run.replay and (run.ended or run.settled):
-            Delivery.objects.get_or_create(run=run, defaults={"due": timezone.now()})
+    for run_id in (each.run for each in changes if each.ended):
+        with transaction.atomic():
+            run = threads.lock_run(run_id)
+            if run and not run.replay and (run.ended or run.settled):
+                Delivery.objects.get_or_create(run=run, defaults={"due": timezone.now()})
 
 
 def start(**_: Any) -> None:
