@@ -54,7 +54,7 @@ class CallSpan(OpenSpan):
         if fields:
             taken = self.journal.memory.take(fields)
             end.output, end.hidden = self.shown(self.rules.outputs, taken, fields)
-        self.journal.memory.touch()  # LangChain goes on to write the agent's name on the reply.
+        self.journal.memory.touch_reply()  # LangChain goes on to write the agent's name on it.
 
     def replayed(self) -> Callable[[], Any] | None:
         """What produces this call's result in a replay; None where the call is really made."""

@@ -6,6 +6,7 @@ leaving the process.
 
 import threading
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -16,11 +17,13 @@ from tracer.capture.convert import as_messages
 from tracer.capture.packing import Anonymizer, pack
 from tracer.capture.publisher import Publisher
 from tracer.capture.shadows import NEVER, common_prefix, matches, shadow_of
+from tracer.recording.codec import IMMUTABLE
 from tracer.recording.values import WITHHELD, Digest
 
 Taken = dict[str, Digest]
 """The fields of a snapshot, each with its digest."""
 
+_MESSAGE_LISTS = frozenset({"messages", "state.messages", "update.messages"})
 _VERSIONS = 3
 """How many versions of one message or field are kept: hooks often alternate between two."""
 _ENTRY_BYTES = 1500
@@ -47,6 +50,7 @@ class ThreadMemory:
         self._floor = 0
         self.publisher = Publisher()
         self._versions: dict[Any, list[tuple[Any, Digest]]] = {}
+        self._scalars: dict[str, tuple[Any, Digest]] = {}
         self._history = _History([], [], self.publisher.hold_list([]))
         self._checked: dict[int, tuple[list[Any], Digest]] = {}
 
@@ -59,14 +63,24 @@ class ThreadMemory:
         """The program's own code has run, so any message may have been changed in place."""
         self._checked = {}
 
+    def touch_reply(self) -> None:
+        """Only the newest message may have been."""
+        self._checked.pop(1, None)
+
     def take(self, fields: Mapping[str, Any]) -> Taken:
-        taken = {}
+        taken, scalars = {}, self._scalars
         for name, value in fields.items():
-            key, kind = name.rpartition(".")[2], type(value)
-            listed = None
-            if key == "messages" and kind in (list, tuple) and name != "write.messages":
+            kind = type(value)
+            if kind in IMMUTABLE:
+                key = _key(name)
+                if (known := scalars.get(key)) is None or known[0] is not value:
+                    known = scalars[key] = (value, self._version((key, kind), value, value)[1])
+                taken[name] = known[1]
+            elif name in _MESSAGE_LISTS and kind in (list, tuple):
                 listed = self._messages(value) or self._messages(as_messages([*value]))
-            taken[name] = listed or self._version((key, kind), value, value)[1]
+                taken[name] = listed or self._version((name, kind), value, value)[1]
+            else:
+                taken[name] = self._version((_key(name), kind), value, value)[1]
         return taken
 
     def publish(self, taken: Taken, withheld: Collection[str] = (), state: bool = False) -> Digest:
@@ -93,18 +107,23 @@ class ThreadMemory:
         checked = self._checked.get(len(live))
         if checked and all(map(is_, checked[0], live)):
             return checked[1]
+        history = self._history
+        # What is at the start of a list that was checked since the last touch is unchanged.
+        checked = self._checked.get(len(history.digests))
+        same = 0
+        if checked and checked[1] is history.digest:
+            same = [*map(is_, checked[0], live), False].index(False)
         try:
-            attributes = list(map(vars, live))
+            attributes = list(map(vars, live[same:]))
         except TypeError:
             return None
-        history = self._history
-        if not matches(history.shadows, attributes):
-            same = common_prefix(history.shadows, attributes)
+        if not matches(rest := history.shadows[same:], attributes):
+            same += common_prefix(rest, attributes)
             shadows, digests = history.shadows[:same], history.digests[:same]
-            for message, own in zip(live[same:], attributes[same:], strict=True):
+            for message in live[same:]:
                 if not isinstance(message, BaseMessage):
                     return None
-                shadow, digest = self._version(message.id, message, own)
+                shadow, digest = self._version(message.id, message, vars(message))
                 shadows.append(shadow)
                 digests.append(digest)
             history = _History(shadows, digests, self.publisher.hold_list(digests))
@@ -112,6 +131,12 @@ class ThreadMemory:
                 self._history = history  # A reply or two alone must not push the history out.
         self._checked[len(live)] = ([*live], history.digest)
         return history.digest
+
+
+@lru_cache(maxsize=1024)
+def _key(name: str) -> str:
+    """A state key is the same value under any prefix."""
+    return name.rpartition(".")[2]
 
 
 def differing(before: Taken, after: Taken) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial, wraps
+from operator import is_
 from typing import Any
 
 from langgraph.types import Command
@@ -30,19 +31,23 @@ class NodeSpan(HookSpan):
     def closing(self, end: SpanEnd, returned: bool) -> None:
         after = self.journal.memory.take(self._fields)
         end.mutated = differing(self._taken, after)
+        if end.mutated:
+            self.withhold(end.mutated)
+            end.input_after = None if self.hides else self.journal.publish(after, keyed=True)
         update = payloads.update(self.result)
-        taken = self.journal.memory.take(update)
-        self.withhold([*filter(partial(self._is_own, taken), update), *end.mutated])
-        if end.mutated and not self.hides:
-            end.input_after = self.journal.publish(after, keyed=True)
-        end.jump = payloads.destination(update.get(payloads.JUMP))
-        if isinstance(self.result, Command):
-            end.goto = payloads.destination(self.result.goto)
         if returned:
             end.assigned = self._assigned(update)
         if returned and (self.result is not None or self.rules.outputs):
-            payload = self.rules.outputs and self.without_withheld(self.result, but_own=True)
-            end.output, end.hidden = self.shown(self.rules.outputs, taken, payload)
+            self._returned(end, update)
+
+    def _returned(self, end: SpanEnd, update: payloads.Fields) -> None:
+        taken = self.journal.memory.take(update)
+        self.withhold(filter(partial(self._is_own, taken), update))
+        end.jump = payloads.destination(update.get(payloads.JUMP))
+        if isinstance(self.result, Command):
+            end.goto = payloads.destination(self.result.goto)
+        payload = self.rules.outputs and self.without_withheld(self.result, but_own=True)
+        end.output, end.hidden = self.shown(self.rules.outputs, taken, payload)
 
     def _is_own(self, update: Taken, key: str) -> bool:
         """A hook that hands back the state does not become the writer of what is withheld in it."""
@@ -50,6 +55,8 @@ class NodeSpan(HookSpan):
 
     def _assigned(self, update: payloads.Fields) -> tuple[str, ...]:
         now, given = payloads.state(self._state), self._fields
+        if len(now) == len(given) and all(map(is_, now.values(), given.values())):
+            return ()
         rebound = {k: v for k, v in now.items() if v is not given.get(k) and k not in update}
         taken = self.journal.memory.take(rebound)
         return tuple(key for key in rebound if taken[key] != self._taken.get(key))

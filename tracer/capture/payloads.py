@@ -23,7 +23,11 @@ _OWN_CODE = str(Path(__file__).parent)
 
 def state(values: Any, prefix: str = "") -> Fields:
     values = values if isinstance(values, dict) else getattr(values, "__dict__", {})
-    return {f"{prefix}{key}": value for key, value in values.items() if key != JUMP}
+    if prefix:
+        return {f"{prefix}{key}": value for key, value in values.items() if key != JUMP}
+    fields = dict(values)
+    fields.pop(JUMP, None)
+    return fields
 
 
 def update(value: Any, prefix: str = "") -> Fields:

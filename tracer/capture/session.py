@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 
 from tracer import limits
 from tracer.capture.memory import ThreadMemory
@@ -16,7 +17,7 @@ class Options:
     rules: Rules = Rules()  # noqa: RUF009
     anonymizer: Anonymizer | None = None
 
-    @property
+    @cached_property
     def hides(self) -> bool:
         return bool(self.rules.inputs or self.rules.outputs)
 

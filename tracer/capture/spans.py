@@ -29,6 +29,7 @@ class OpenSpan(ABC):
         self.kind = kind
         self.name = name
         self.rules = rules
+        self.hides = any(rules)
         self.result: Any = None
         self.overhead = 0
         self.start: SpanStart | None = None
@@ -63,7 +64,8 @@ class OpenSpan(ABC):
         start.at = journal.now()
         journal.emit(start)
         self.start = start
-        self._charge_parent(start.at - began)
+        if parent and not attempt:
+            parent.overhead += start.at - began
 
     @guarded
     def close(self, error: BaseException | None) -> None:
@@ -80,11 +82,8 @@ class OpenSpan(ABC):
                 end.interrupts = journal.snapshot(payloads.interrupts(error))
         finally:
             journal.emit(end)
-        self._charge_parent(journal.now() - end.at)
-
-    @property
-    def hides(self) -> bool:
-        return bool(self.rules.inputs or self.rules.outputs)
+        if self.place.span and not self.place.attempt:
+            self.place.span.overhead += journal.now() - end.at
 
     def shown(
         self, rules: tuple[policy.Rule, ...], taken: Taken, payload: Any
@@ -94,10 +93,6 @@ class OpenSpan(ABC):
             return self.journal.publish(taken, self.keyed), None
         fields, hidden = policy.process(rules, payload)
         return None if fields is None else self.journal.snapshot(fields), hidden
-
-    def _charge_parent(self, spent: int) -> None:
-        if self.place.span and not self.place.attempt:
-            self.place.span.overhead += spent
 
 
 def status_of(error: BaseException | None) -> SpanStatus:

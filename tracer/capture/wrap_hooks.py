@@ -1,9 +1,7 @@
 """Records the two hooks that wrap a call, and each call that they make to their handler."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -18,10 +16,24 @@ from tracer.recording.events import Back, Pass, SpanEnd, SpanStart
 _JUMP = f"update.{payloads.JUMP}"
 
 
-@dataclass(slots=True)
 class _Attempt:
-    number: int
-    response: Any = None
+    """Use it around a call of the handler; set `response` to what that returned."""
+
+    __slots__ = ("_span", "_token", "number", "response")
+
+    def __init__(self, span: "WrapSpan", request: Any) -> None:
+        self._span = span
+        self.number = next(span.attempts)
+        self.response: Any = None
+        span.passing(self.number, request)
+
+    def __enter__(self) -> None:
+        place = context.Place(self._span.place.scope, self._span, self.number)
+        self._token = context.current.set(place)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        context.leave(self._token)
+        self._span.back(self, error)
 
 
 class WrapSpan(HookSpan):
@@ -31,7 +43,7 @@ class WrapSpan(HookSpan):
         self._request_fields = payloads.model_request if on_model else payloads.tool_request
         self._response_fields = payloads.model_response if on_model else payloads.tool_response
         self._request = request
-        self._attempts = itertools.count(1)
+        self.attempts = itertools.count(1)
         self._inside = 0
         """How many calls of the handler are under way."""
         self._mutated: dict[str, None] = {}
@@ -60,26 +72,12 @@ class WrapSpan(HookSpan):
             end.jump = payloads.destination(fields.get(_JUMP)) if _JUMP in end.changed else None
             end.output, end.hidden = self.shown(self.rules.outputs, taken, self.result)
 
-    @contextmanager
-    def attempt(self, request: Any) -> Iterator[_Attempt]:
-        attempt, error = _Attempt(next(self._attempts)), None
-        self._passing(attempt, request)
-        token = context.current.set(context.Place(self.place.scope, self, attempt.number))
-        try:
-            yield attempt
-        except BaseException as raised:
-            error = raised
-            raise
-        finally:
-            context.leave(token)
-            self._back(attempt, error)
-
     @guarded
-    def _passing(self, attempt: _Attempt, request: Any) -> None:
+    def passing(self, attempt: int, request: Any) -> None:
         if self.start is None:
             return
         journal = self.journal
-        event = Pass(self.id, attempt.number, journal.now())
+        event = Pass(self.id, attempt, journal.now())
         journal.memory.touch()
         self._check_request()
         self._inside += 1
@@ -92,7 +90,7 @@ class WrapSpan(HookSpan):
         journal.emit(event)
 
     @guarded
-    def _back(self, attempt: _Attempt, error: BaseException | None) -> None:
+    def back(self, attempt: _Attempt, error: BaseException | None) -> None:
         if self.start is None:
             return
         journal = self.journal
@@ -136,7 +134,7 @@ def recorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..
             return function(request, handler, **kwargs)
 
         def handle(request: Any) -> Any:
-            with span.attempt(request) as attempt:
+            with (attempt := _Attempt(span, request)):
                 attempt.response = handler(request)
             return attempt.response
 
@@ -155,7 +153,7 @@ def arecorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[.
             return await function(request, handler, **kwargs)
 
         async def handle(request: Any) -> Any:
-            with span.attempt(request) as attempt:
+            with (attempt := _Attempt(span, request)):
                 attempt.response = await handler(request)
             return attempt.response
 

@@ -25,7 +25,7 @@ from tracer.recording.values import Digest, Message
 _UNKNOWN_AGENT = AgentCode("")
 
 
-@dataclass(slots=True, eq=False, weakref_slot=True)
+@dataclass(slots=True, eq=False)
 class Recording:
     contents: Contents = field(repr=False)
     agent: AgentCode = _UNKNOWN_AGENT

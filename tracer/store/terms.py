@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 
 from Stemmer import Stemmer
 
@@ -33,8 +33,9 @@ def words(text: str) -> set[str]:
     """The words of a text, whatever their case, accents or width."""
     if text.isascii():
         return set(text.lower().translate(_SPACE_FOR_SIGNS).split())
-    found: set[str] = set()
-    for token in set(text.split()):
+    tokens = set(text.split())
+    found = words(" ".join(filter(str.isascii, tokens)))
+    for token in filterfalse(str.isascii, tokens):
         found.update(_words_of(token))
     return found
 

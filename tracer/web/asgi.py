@@ -37,4 +37,5 @@ def _build() -> ProtocolTypeRouter:
 
 application = _build()
 gc.freeze()  # What the imports made lasts for good, so full collections need not walk it.
-gc.set_threshold(50_000, 20)  # A batch builds many objects, and few are garbage until it ends.
+# A batch builds many objects that are garbage only once it ends. They must not pile up for long.
+gc.set_threshold(20_000, 2, 2)

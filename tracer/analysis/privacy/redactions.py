@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from tracer.analysis.history import History
 from tracer.analysis.privacy.detectors.scanner import Scanner
@@ -66,16 +65,10 @@ class Redactions:
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
         self._edits: dict[tuple[str, str, bool, bool], list[Removal]] = {}
-        self._found: WeakKeyDictionary[Recording, list[Redaction]] = WeakKeyDictionary()
         self._swaps: set[tuple[str, str]] = set()
 
     def of(self, run: Recording) -> list[Redaction]:
         """Works on a live run too: a wrap hook's request counts from when it is passed on."""
-        if run not in self._found:
-            self._found[run] = self._find(run)
-        return self._found[run]
-
-    def _find(self, run: Recording) -> list[Redaction]:
         found: list[Redaction] = []
         for span in run.spans:
             if span.is_call:

@@ -1,15 +1,18 @@
 """Runs every detector, and the operator's patterns, over a text."""
 
 import re
+import secrets
 from collections.abc import Iterator, Mapping
 from functools import cache
 
 import re2
+from xxhash import xxh3_128_digest
 
 from tracer.analysis.privacy.detectors import credentials, emails, network, numbers, paths
 from tracer.analysis.privacy.detectors.match import Detector, Match
 from tracer.analysis.privacy.spelling import plain
 from tracer.errors import InvalidError
+from tracer.recording.codec import to_utf8
 
 DETECTORS: tuple[Detector, ...] = (
     emails.emails,
@@ -30,6 +33,10 @@ _ESCAPE = re.compile(r"\\(?<!sers\\)(?<!sers\\\\)(?:[nrt]|u[0-9a-f]{4})")
 _GENERATED_ID = re.compile(
     r"(?:lc_|lc_run--)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-[0-9])?|[0-9a-f]{64}"
 )
+_LARGE, _MOST_LARGE = 50_000, 1_000
+_SEED = secrets.randbits(64)
+_large: dict[object, list[Match]] = {}
+"""For all scanners, by hash: a page would otherwise scan a huge result for every request."""
 
 
 @cache
@@ -62,7 +69,16 @@ class Scanner:
         """Matches in order of position. None lies wholly inside another."""
         found = self._found.get(text)
         if found is None:
-            found = self._found[text] = self._scan(text)
+            scan = self._scan if len(text) < _LARGE else self._scan_large
+            found = self._found[text] = scan(text)
+        return found
+
+    def _scan_large(self, text: str) -> list[Match]:
+        key = (self.custom, xxh3_128_digest(to_utf8(text), _SEED))
+        if (found := _large.get(key)) is None:
+            if len(_large) >= _MOST_LARGE:
+                _large.clear()
+            found = _large[key] = self._scan(text)
         return found
 
     def _scan(self, text: str) -> list[Match]:
