@@ -88,7 +88,7 @@ def _fields(snapshot: Snapshot | None, names: tuple[str, ...]) -> list[tuple[str
     return [(name, digests[name]) for name in names if name in digests]
 
 
-def texts_at(stop: Stop, value: Any) -> Iterator[str]:
+def texts_at(stop: Stop, value: Any) -> list[str]:
     """A model is not sent a message's metadata, and the caller does not read its tool calls."""
     if not isinstance(value, Message) or stop.event == "appeared":
         return walk.texts(value)
