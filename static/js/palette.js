@@ -1,10 +1,11 @@
-// Ctrl+K: every element with `data-command` on this page, and a search of the runs.
+// Ctrl+K: every element with `data-command` on this page, the agents, and a search of the runs.
 import { element } from "./dom.js";
 
 const dialog = document.getElementById("palette");
 const input = dialog.querySelector("input");
 const list = dialog.querySelector("[role=listbox]");
 let chosen = 0;
+let agents = null;
 
 function commands(text) {
   const words = text.toLowerCase().split(/\s+/);
@@ -15,6 +16,9 @@ function commands(text) {
   if (!text) return matching;
   const icon = document.querySelector("[data-dialog=palette] .icon");
   const go = (label, address) => ({ label, icon, run: () => location.assign(address) });
+  for (const name of agents ?? []) {
+    if (name.toLowerCase().includes(text.toLowerCase())) matching.push(go(`Agent ${name}`, `/agents/${encodeURIComponent(name)}`));
+  }
   if (/^[0-9a-f]{8,32}$/i.test(text)) matching.push(go(`Open ${text}`, `/runs/${text.toLowerCase()}`));
   return [...matching, go(`Search the runs for “${text}”`, `/?${new URLSearchParams({ q: text })}`)];
 }
@@ -44,6 +48,11 @@ function fill() {
 
 input.addEventListener("focus", fill);
 input.addEventListener("input", fill);
+input.addEventListener("focus", async () => {
+  const response = await fetch("/api/v1/agents");
+  if (response.ok) agents = (await response.json()).items.map((each) => each.name);
+  if (input.value) fill();
+}, { once: true });
 input.addEventListener("keydown", (event) => {
   if (event.isComposing) return;
   if (event.key === "Enter") list.children[chosen]?.click();

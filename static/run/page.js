@@ -7,6 +7,7 @@ const place = () => new URLSearchParams(location.search);
 const stale = new Set();
 let request = null;
 let woken = false;
+let draft = "";
 
 /** Draw parts again. Without any, draw all of them if the thread has changed. */
 async function redraw(...parts) {
@@ -56,6 +57,7 @@ function draw(html) {
     htmx.process(part(fresh.id));
     if (follow) scrollToEnd();
   }
+  if (draft && part("next-message")?.value === "") part("next-message").value = draft;
   document.title = part("head").dataset.title;
   document.dispatchEvent(new Event("tracer:drawn"));
 }
@@ -120,6 +122,7 @@ document.addEventListener("tracer:drawn", () => setTimeout(loadNearChunks));
 
 // What the reader has opened, such as a raw view or the rest of a long text, outlasts live updates.
 on("htmx:beforeSwap", ".side-body :is(.message, .code)", (opened) => opened.setAttribute("data-keep", ""));
+on("input", "#next-message", (box) => (draft = box.value));
 on("htmx:afterRequest", "#head form", (form, { detail }) => detail.successful && redraw("head"));
 page.addEventListener("tracer:changed", wake);
 

@@ -93,3 +93,8 @@ def test_a_tiny_cost_is_not_shown_as_free():
         "$0.0123",
         "$1,234.50",
     ]
+
+
+def test_a_gist_drops_markdown_but_not_a_redactors_stars():
+    reply = "## Card\nIt is **valid**: ****-1111, al@****.example, J**\n\n|---|---|\n2**3"
+    assert text.gist(reply) == "Card It is valid: ****-1111, al@****.example, J** 2**3"

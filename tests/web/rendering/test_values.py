@@ -67,3 +67,11 @@ def test_a_handle_hides_its_digest_and_opens_only_in_its_own_run():
     for run, tried in (("b" * 32, handle), ("a" * 32, digest.hex()), ("a" * 32, "zz")):
         with pytest.raises(NotFoundError):
             handles.digest_of(run, tried)
+
+
+def test_a_tools_json_is_indented_with_its_digits_as_they_were():
+    result = '{"id":18446744073709551617,"price":1.10,"note":"' + "x" * 40 + '"}'
+    for words, shown in ((result, '\n  "price": 1.10,\n'), (result[:-1], ',"price":1.10,')):
+        [block] = messages.blocks(Message("tool", words), as_markdown=False)
+        assert shown in html.unescape(block.html)
+        assert "18446744073709551617" in block.html

@@ -220,3 +220,11 @@ def test_the_pages_are_accessible(open_page, server, trips, scheme):
     for address in ["/", "/connect", trips["Reset my password"], f"{edited}?span=1", *tabs]:
         page.goto(address)
         assert serious_violations(page) == [], address
+
+
+def test_a_half_typed_message_outlasts_a_look_at_a_hook(page, server):
+    page.goto(f"/threads/{server.run('editor', 'Hello')['id']}")
+    page.get_by_label("Next message").fill("And then")
+    page.locator(".span-name").first.click()
+    page.get_by_role("link", name="Conversation").click()
+    expect(page.get_by_label("Next message")).to_have_value("And then")

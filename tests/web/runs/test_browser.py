@@ -43,6 +43,14 @@ def test_ticked_threads_are_saved_as_a_set(page, server):
     expect(page.locator("h1")).to_contain_text("gathered ones")
 
 
+def test_the_palette_goes_to_an_agent(page):
+    page.goto("/")
+    page.keyboard.press("Control+k")
+    page.keyboard.type("HR-ass")
+    page.get_by_role("option", name="Agent hr-assistant").click()
+    expect(page.locator("h1")).to_have_text("hr-assistant")
+
+
 def test_the_palette_goes_to_a_page_and_the_theme_is_remembered(page):
     page.goto("/")
     for _ in range(2):

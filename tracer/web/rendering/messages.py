@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 from django.utils.safestring import SafeString
 
 from tracer.recording.values import Cut, Message
@@ -15,6 +17,7 @@ from tracer.web.rendering.values import Excerpt, excerpt, spell
 FIRST_STRETCH = 3_000
 """Characters that a card shows before it offers the rest."""
 MOST_BLOCKS = 60
+_LINE = 60
 
 ROLES = {
     "human": Look("User", "user"),
@@ -95,11 +98,21 @@ def _blocks(message: Message, as_markdown: bool) -> Iterator[Block]:
         elif as_markdown and 0 < len(words) <= 4 * FIRST_STRETCH:
             yield Block("markdown", text.markdown(words))
         elif words:
-            html, rest = excerpt([("", words)], FIRST_STRETCH)
+            shown = _laid_out(words) if message.role == "tool" else words
+            html, rest = excerpt([("", shown)], FIRST_STRETCH)
             yield Block("text", html, place=place, rest=rest)
     for call in message.tool_calls:
         arguments = excerpt(spell(call.get("args", {}), None), FIRST_STRETCH)
         yield Block("call", _cut_short(arguments), str(call.get("name", "")))
+
+
+def _laid_out(words: str) -> str:
+    """JSON of more than a line is indented, if it then fits the card whole."""
+    if _LINE < len(words) <= FIRST_STRETCH:
+        with suppress(ValueError, RecursionError):
+            if len(indented := msgspec.json.format(words)) <= FIRST_STRETCH:
+                return indented
+    return words
 
 
 def _note(words: str) -> SafeString:

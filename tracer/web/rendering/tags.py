@@ -24,6 +24,7 @@ register.filter(formats.money)
 register.filter(formats.count)
 register.filter(formats.words)
 register.filter(text.markdown)
+register.filter(text.gist)
 register.filter(as_text)
 register.simple_tag(handles.address, name="content_address")
 

@@ -16,6 +16,8 @@ DIFF_PIECE = 4_000
 DIFF_PIECES = 2_000
 
 _MASK = re.compile(r"‹[\w .-]{1,60}›")
+_GIST = 240
+_MARKS = re.compile(r"(?m)^[ |:-]{3,}$|^#{1,6} |^```\w*|(?<!\S)\*\*(\w[^*\n]*)\*\*(?!\*)")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\ud800-\udfff]")
 
 # Without the image rule, `![a](address)` is a link: nothing is fetched until someone follows it.
@@ -45,6 +47,11 @@ def plain(text: str) -> SafeString:
 
 def markdown(text: str) -> SafeString:
     return _with_masks(_sanitizer.clean(_markdown.render(_printable(text))))
+
+
+def gist(text: str) -> str:
+    """The start of a reply for one line of a list, without Markdown's marks."""
+    return " ".join(_MARKS.sub(r"\1", text[:_GIST]).split())
 
 
 def difference(pieces: Iterable[Piece]) -> SafeString:
