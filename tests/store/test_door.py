@@ -1,5 +1,7 @@
+from itertools import combinations
+
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from langchain.agents.middleware import before_model
 
@@ -24,6 +26,7 @@ from tracer.analysis.privacy.hold import HELD
 from tracer.errors import InvalidError, NotFoundError
 from tracer.recording.events import SpanStart
 from tracer.store import door, notes, raw, runs, threads
+from tracer.store.audit.threads import Audit
 from tracer.store.ingest import ingest
 from tracer.store.models import Run, Thread
 
@@ -93,6 +96,24 @@ def test_a_live_runs_message_waits_for_the_hooks_that_could_redact_it():
     ingest(during)
     assert "Quillon" not in everything_shown(thread)
     assert questions() == ["I am ‹name 1›"]
+
+
+def test_text_waits_for_events_that_are_late_even_if_the_run_has_ended():
+    [body] = talk(f"I am Quillon, {EMAIL}", middleware=[redactor("Quillon")])
+
+    for gap in combinations(range(len(parts(body)[0].events)), 2):
+        with transaction.atomic():
+            first, late, last = split(body, *gap)
+            thread = deliver([first, last])
+            audit = Audit(thread)
+            paths = repr([audit.path(line) for line in audit.values])
+            assert "Quillon" not in everything_shown(thread) + paths, gap
+            assert questions(q="quillon") == [], gap
+
+            ingest(late)
+            assert questions() == ["I am ‹name 1›, ‹email 1›"], gap
+            assert HELD not in everything_shown(thread), gap
+            transaction.set_rollback(True)
 
 
 def test_the_message_of_a_run_that_died_in_its_first_hook_stays_held():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 
 import msgspec
 from msgspec import Raw
@@ -43,6 +43,14 @@ class Log:
 
     def events(self) -> list[AnyEvent | None]:
         return wire.read_events(self.raws[seq] for seq in sorted(self.raws))
+
+    @property
+    def gap(self) -> int | None:
+        """The number of the first event that is missing although a later one has arrived."""
+        raws = self.raws
+        if max(raws, default=-1) < len(raws):
+            return None
+        return next(seq for seq in count() if seq not in raws)
 
 
 def load(runs: Iterable[Run]) -> dict[str, Log]:

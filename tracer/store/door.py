@@ -14,7 +14,6 @@ from django.db.models import prefetch_related_objects
 from msgspec.structs import replace
 
 from tracer.analysis.findings import Finding
-from tracer.analysis.privacy import hold
 from tracer.analysis.privacy.masked import MaskedContents
 from tracer.analysis.summary import Summary
 from tracer.recording.agents import AgentCode
@@ -23,7 +22,7 @@ from tracer.recording.values import Digest
 from tracer.store import annotations, masking, raw, reports, threads
 from tracer.store.models import Run, Thread, storable
 from tracer.store.sealing import unseal_text
-from tracer.store.view import View
+from tracer.store.view import View, held
 
 
 @dataclass(frozen=True)
@@ -86,9 +85,11 @@ class Shown:
 
     def _recording(self, place: int) -> Recording:
         run, contents = self.runs[place], self._contents
-        if not run.ended and run.events and place != self._latest:
+        log = self._raw.logs[run.id]
+        shares = place == self._latest and not run.ended
+        if run.events and not shares and not self._is_complete(place):
             contents = MaskedContents(self._raw.contents, self.view.masks, self._held(place))
-        return self.view.recording(self._raw.logs[run.id].events(), contents, self.view.agent)
+        return self.view.recording(log.events(), contents, self.view.agent)
 
     @cached_property
     def _latest(self) -> int:
@@ -98,13 +99,17 @@ class Shown:
     def _contents(self) -> MaskedContents:
         """Shared by the runs, so that each message is masked once."""
         unfinished = self._latest >= 0 and not self.runs[self._latest].ended
-        held = self._held(self._latest) if unfinished else ()
-        return MaskedContents(self._raw.contents, self.view.masks, held)
+        waiting = self._held(self._latest) if unfinished else ()
+        return MaskedContents(self._raw.contents, self.view.masks, waiting)
+
+    def _is_complete(self, place: int) -> bool:
+        run = self.runs[place]
+        return run.ended and self._raw.logs[run.id].gap is None
 
     def _held(self, place: int) -> frozenset[Digest]:
         recordings = self._raw.recordings
-        previous = recordings[place - 1] if place and self.runs[place - 1].ended else None
-        return hold.held(recordings[place], previous)
+        previous = recordings[place - 1] if place and self._is_complete(place - 1) else None
+        return held(self._raw.logs[self.runs[place].id], recordings[place], previous)
 
 
 def open_thread(thread: Thread) -> Shown:

@@ -5,32 +5,37 @@ import traceback
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from django.db import DatabaseError
 
 from tracer.analysis import findings
 from tracer.analysis.findings import Finding
-from tracer.analysis.privacy import hold
 from tracer.analysis.privacy.masked import MaskedContents
 from tracer.analysis.privacy.masks import Masks
 from tracer.recording.contents import Contents
 from tracer.recording.events import AnyEvent
 from tracer.recording.runs import Recording, assemble
 from tracer.recording.values import Digest
-from tracer.store import annotations, code, indexing, raw, reports, threads
+from tracer.store import annotations, chunks, code, indexing, raw, reports, threads
 from tracer.store.audit import ledger
 from tracer.store.audit.models import Item
 from tracer.store.content import Shelf
 from tracer.store.models import Entry, Run
 from tracer.store.reports import Report
 from tracer.store.sealing import seal, unseal
-from tracer.store.view import View
+from tracer.store.view import View, held
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 _MOST_LACKING = 1_000
+
+
+class _Read(NamedTuple):
+    log: chunks.Log
+    events: list[AnyEvent | None]
+    recording: Recording
 
 
 class Review:
@@ -45,13 +50,14 @@ class Review:
         self._contents = Contents(self._fetch)
         self._missing: set[Digest] = set()
         self._all = cache(lambda: raw.Reader(threads.runs(shelf.thread)).recordings)
-        self._read: dict[str, tuple[list[AnyEvent | None], Recording]] = {}
+        self._read: dict[str, _Read] = {}
 
-    def learn(self, run: Run, events: list[AnyEvent | None]) -> None:
+    def learn(self, run_log: chunks.Log) -> None:
         """Teach the masks what a run holds. Every run of a batch comes here before `report`."""
         self._missing.clear()
+        run, events = run_log.run, run_log.events()
         recording = assemble(events, self._contents, code.get)
-        self._read[run.id] = events, recording
+        self._read[run.id] = _Read(run_log, events, recording)
         _tolerate(run, lambda: self._masks.learn(recording), None)
         missing = list(islice(self._missing, _MOST_LACKING))
         run.lacking = seal(run.thread, msgspec.msgpack.encode(missing)) if missing else None
@@ -60,12 +66,12 @@ class Review:
 
     def report(self, run: Run, notes: list[str] | None) -> tuple[Report, Entry | None]:
         """The run's report and, unless `notes` is None, its search entry."""
-        events, recording = self._read[run.id]
+        recording = self._read[run.id].recording
         if run.active and notes is None and (same := reports.advance(reports.read(run), recording)):
             return same, None
         found = [] if run.active or not recording.start else self._findings(run, recording)
         bare: tuple[Report, Entry | None] = Report(findings=found), Entry(run=run, terms=[])
-        return _tolerate(run, lambda: self._describe(run, events, found, notes), bare)
+        return _tolerate(run, lambda: self._describe(run, found, notes), bare)
 
     def _findings(self, run: Run, recording: Recording) -> list[Finding]:
         earlier: Sequence[Recording] = raw.Recordings(run.number - 1, lambda at: self._all()[at])
@@ -80,11 +86,11 @@ class Review:
         return leaks + _tolerate(run, lambda: findings.find(recording, earlier), none)
 
     def _describe(
-        self, run: Run, events: list[AnyEvent | None], found: list[Finding], notes: list[str] | None
+        self, run: Run, found: list[Finding], notes: list[str] | None
     ) -> tuple[Report, Entry | None]:
-        view = self._view
-        contents = MaskedContents(self._contents, self._masks, hold.held(self._read[run.id][1]))
-        shown = view.recording(events, contents, code.get)
+        view, read = self._view, self._read[run.id]
+        contents = MaskedContents(self._contents, self._masks, held(read.log, read.recording))
+        shown = view.recording(read.events, contents, code.get)
         report = reports.make(shown, found)
         if notes is None:
             return report, None

@@ -102,7 +102,7 @@ class Revision:
             if thread.id not in self._reviews:
                 self._reviews[thread.id] = Review(self._shelves[thread.id], learner.masks)
                 learner.size += self._shelves[thread.id].added
-            self._reviews[thread.id].learn(run, self._logs[run.id].events())
+            self._reviews[thread.id].learn(self._logs[run.id])
 
     def _report(self, tallies: stats.Adjustment) -> list[Entry]:
         runs = sorted(self._changed.values(), key=lambda run: run.number)

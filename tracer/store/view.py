@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from tracer.analysis.privacy import hold
+from tracer.analysis.privacy import hold, walk
 from tracer.analysis.privacy.masked import MaskedContents
 from tracer.analysis.privacy.masks import Masks
 from tracer.analysis.privacy.spelling import displayable
@@ -13,7 +13,24 @@ from tracer.recording.agents import AgentCode, HookCode
 from tracer.recording.events import AnyEvent, SpanStart
 from tracer.recording.runs import Recording, assemble
 from tracer.recording.values import Digest
-from tracer.store import code
+from tracer.store import chunks, code
+
+
+def held(log: chunks.Log, run: Recording, previous: Recording | None = None) -> frozenset[Digest]:
+    """What must wait in the raw recording of a log: as in `hold.held`, and all that follows a gap.
+
+    The events that are late may be those in which a hook redacted something.
+    """
+    if (gap := log.gap) is None:
+        return hold.held(run, previous)
+    before = assemble(log.events()[:gap], run.contents, code.get)
+    return hold.held(before, previous) | (_pieces(run) - _pieces(before))
+
+
+def _pieces(run: Recording) -> set[Digest]:
+    snapshots = filter(None, map(run.contents.snapshot, set(walk.run_snapshots(run))))
+    fields = {field for snapshot in snapshots for field in snapshot.digests.values()}
+    return {piece for field in fields for piece in walk.pieces(run.contents, field)}
 
 
 class View:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.db.models import Count
+from msgspec.structs import replace
 
 from tracer.analysis.privacy import leaks
 from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.ledger import Ledger
 from tracer.analysis.privacy.notices import notices
 from tracer.analysis.privacy.rows import Row, Stop
-from tracer.analysis.privacy.secrets import Secret
 from tracer.errors import NotFoundError
 from tracer.store import masking, raw, threads
 from tracer.store.audit import items
@@ -40,7 +40,8 @@ class Audit:
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.runs = threads.runs(thread)
-        self._recordings = raw.Reader(self.runs).recordings
+        self._raw = raw.Reader(self.runs)
+        self._recordings = self._raw.recordings
         self._ledger = Ledger(masking.current(thread))
         for number, recording in enumerate(self._recordings, 1):
             self._ledger.add(recording, number)
@@ -96,8 +97,14 @@ class Audit:
         return [secret.value for secret in leaked if not scanner.scan(secret.value)]
 
     def path(self, line: Line) -> list[Stop]:
-        secret: Secret | None = self._secrets.get(line.item.key)
-        return self._ledger.path(secret) if secret else []
+        """Without the text of a run with a gap, where a hook may have redacted more of it."""
+        secret = self._secrets.get(line.item.key)
+        logs = (self._raw.logs[run.id] for run in self.runs)
+        gapped = {number for number, log in enumerate(logs, 1) if log.gap is not None}
+        return [
+            replace(stop, before="", after="") if stop.run in gapped else stop
+            for stop in (self._ledger.path(secret) if secret else ())
+        ]
 
     def _joined(self, item: Item) -> Item:
         item.message, item.field = self._text(item.message), self._text(item.field)
