@@ -5,13 +5,17 @@ import pytest
 from django.apps import apps
 from django.db import connection
 from django.utils import timezone
+from msgspec import Raw
 
 from tests.store.stored import (
     ADMIN,
     EMAIL,
+    batch,
     deliver,
+    everything_shown,
     parts,
     pii,
+    place_of,
     questions,
     redactor,
     replay,
@@ -20,8 +24,11 @@ from tests.store.stored import (
     work,
 )
 from tests.support.script import calls
+from tracer.analysis.privacy.redactions import Redactions
 from tracer.errors import InvalidError
-from tracer.store import erasure, masking, notes, runs, threads
+from tracer.recording import wire
+from tracer.recording.events import SpanStart, Text
+from tracer.store import dialect, erasure, masking, notes, runs, terms, threads
 from tracer.store.access import log
 from tracer.store.audit import reviews
 from tracer.store.audit.models import Item, State
@@ -65,6 +72,19 @@ def test_an_erased_threads_key_is_gone_from_the_database():
     assert bytes(thread.key) not in left
 
 
+def test_an_erased_threads_words_are_gone_from_the_pages_of_sqlites_index():
+    store("Hello")
+    erasure.erase([store("I am Quillon")], "ana")
+
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            pages = b"".join(row[0] for row in cursor.execute("SELECT block FROM store_fts_data"))
+        # A term may share its first letters with the one before it.
+        kept, erased = (dialect._spell(terms.hashes([w]), "sqlite") for w in ("hello", "quillon"))
+        assert kept[3:].encode() in pages
+        assert erased[3:].encode() not in pages
+
+
 def test_late_batches_do_not_bring_an_erased_thread_back():
     bodies = talk("Hello")
     working = threads.create("support")
@@ -95,6 +115,28 @@ def test_erasing_a_replay_forgets_only_the_secrets_that_it_alone_held():
 
     assert [secret.value for secret in masking.current(origin).secrets] == ["Quillon"]
     assert questions(replays="1") == ["I am ‹name 1›"]
+
+
+def test_erasing_a_replay_does_not_release_a_thread_that_could_not_be_masked(monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(Redactions, "of", lambda *_: 1 / 0)
+        origin = store("I am Quillon", middleware=[redactor("Quillon")])
+
+    erasure.erase([replay(origin, EMAIL)], "ana")
+
+    assert "Quillon" not in everything_shown(origin)
+
+
+def test_a_thread_is_found_by_a_value_in_a_reply_that_was_cut_short():
+    [body] = talk("Hello")
+    [part] = parts(body)
+    call = place_of(body, lambda event: type(event) is SpanStart)
+    span = wire.read_events(part.events)[call].span
+    part.events[call + 1 :] = [Raw(wire.encode(Text(span, each))) for each in ("Ask Qui", "llon ")]
+
+    thread = deliver([batch(part, like=body)])
+
+    assert erasure.threads_holding("Quillon") == [thread]
 
 
 def test_threads_are_found_by_a_value_wherever_and_however_it_is_written():

@@ -107,6 +107,13 @@ def lock_table(model: type[models.Model]) -> None:
             cursor.execute(f"LOCK TABLE {connection.ops.quote_name(model._meta.db_table)}")
 
 
+def compact_index() -> None:
+    """FTS5 deletes an entry by noting its terms again. Only a merge drops them from the file."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("INSERT INTO store_fts (store_fts) VALUES ('optimize')")
+
+
 def scrub() -> None:
     """Move deletions from SQLite's log into the database file, where they overwrite the rows."""
     if connection.vendor == "sqlite" and not connection.in_atomic_block:

@@ -1,7 +1,7 @@
 """Erases threads with their replays. Every table's rows about a thread cascade from its own."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import timedelta
 
 from django.conf import settings
@@ -18,19 +18,20 @@ _THREADS_A_TRANSACTION = 100
 
 def erase(doomed: Iterable[Thread], actor: str, reason: str = "") -> list[str]:
     """Erase threads and their replays, and log each. Returns the ids of all that went."""
-    ids = [thread.id for thread in doomed]
-    erased: list[str] = []
-    for start in range(0, len(ids), _THREADS_A_TRANSACTION):
-        erased += _erase(ids[start : start + _THREADS_A_TRANSACTION], actor, reason)
-    if erased:
+    if erased := _erase_in_turn([thread.id for thread in doomed], actor, reason):
+        dialect.compact_index()
         dialect.scrub()
     return erased
 
 
 def erase_value(value: str, actor: str, reason: str = "") -> list[str]:
     """Erase every thread that holds a value. The log does not get it, even through the reason."""
-    reason = re.sub(re.escape(value.strip()), "‹the erased value›", reason, flags=re.IGNORECASE)
-    return erase(threads_holding(value), actor, reason)
+    return erase(threads_holding(value), actor, without_value(reason, value))
+
+
+def without_value(reason: str, value: str) -> str:
+    pattern = r"\s+".join(map(re.escape, value.split()))
+    return re.sub(pattern, "‹the erased value›", reason, flags=re.IGNORECASE) if pattern else reason
 
 
 def threads_holding(value: str) -> list[Thread]:
@@ -44,7 +45,18 @@ def expire() -> int:
         return 0
     old = Thread.objects.filter(updated__lt=timezone.now() - timedelta(days=days))
     busy = Run.objects.filter(status__in=ACTIVE).values("thread__family")
-    return len(erase(old.exclude(family__in=busy).only("id"), "retention", f"After {days} days"))
+    ids = list(old.exclude(family__in=busy).values_list("id", flat=True))
+    # This may erase every minute, which is too often to rewrite the whole search index.
+    if erased := _erase_in_turn(ids, "retention", f"After {days} days"):
+        dialect.scrub()
+    return len(erased)
+
+
+def _erase_in_turn(ids: list[str], actor: str, reason: str) -> list[str]:
+    erased: list[str] = []
+    for start in range(0, len(ids), _THREADS_A_TRANSACTION):
+        erased += _erase(ids[start : start + _THREADS_A_TRANSACTION], actor, reason)
+    return erased
 
 
 @transaction.atomic
@@ -63,9 +75,9 @@ def _erase(ids: list[str], actor: str, reason: str) -> list[str]:
         run.thread = gone[run.thread_id]
         tallies.withdraw(run)
     ErasedRun.objects.bulk_create([ErasedRun(id=run.id) for run in runs], ignore_conflicts=True)
-    Thread.objects.filter(id__in=gone).delete()
     for family in {thread.family for thread in gone.values()} - gone.keys():
-        _forget_secrets(kin[family])
+        _forget_secrets(kin[family], [each for each in kin.values() if each.family == family], gone)
+    Thread.objects.filter(id__in=gone).delete()
     tallies.save()
     for subject, masked, details in entries:
         log.append(actor, "erase", subject, masked, details)
@@ -80,8 +92,10 @@ def _with_replays(thread: Thread, kin: dict[str, Thread]) -> Iterator[Thread]:
         level = {id_: each for id_, each in kin.items() if each.origin_id in level}
 
 
-def _forget_secrets(original: Thread) -> None:
-    """Drop from a family's masks the values that only its erased replays held."""
-    left = list(Thread.objects.filter(family=original.id))
-    masking.set_secrets(original, holders.secrets_in(left, masking.of(original)))
-    original.save(update_fields=["secrets"])
+def _forget_secrets(original: Thread, family: list[Thread], gone: Container[str]) -> None:
+    """Drop from a family's masks the values that only the replays which are going hold."""
+    masks = masking.of(original)
+    if theirs := holders.secrets_in([each for each in family if each.id in gone], masks):
+        theirs -= holders.secrets_in([each for each in family if each.id not in gone], masks)
+        masking.set_secrets(original, (each for each in masks.secrets if each not in theirs))
+        original.save(update_fields=["secrets"])

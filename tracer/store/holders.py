@@ -13,7 +13,8 @@ from tracer.analysis.privacy.secrets import Finder
 from tracer.errors import InvalidError
 from tracer.recording import blobs
 from tracer.recording.contents import Contents
-from tracer.store import content, masking
+from tracer.recording.events import Text
+from tracer.store import chunks, content, masking
 from tracer.store.audit.models import Review
 from tracer.store.models import Note, Run, Thread
 from tracer.store.sealing import Sealed, unseal_text
@@ -47,10 +48,9 @@ def find(value: str) -> Iterator[Thread]:
         last = page[-1].id
 
 
-def secrets_in(threads: list[Thread], masks: Masks) -> list[Secret]:
-    """Those of the masks' secrets that still stand somewhere in the threads."""
-    found = {hit.secret for _, each in _texts(threads) for text in each for hit in masks.hits(text)}
-    return [secret for secret in masks.secrets if secret in found]
+def secrets_in(threads: list[Thread], masks: Masks) -> set[Secret]:
+    """The secrets that stand somewhere in the threads."""
+    return {hit.secret for _, each in _texts(threads) for text in each for hit in masks.hits(text)}
 
 
 def _stands_in(text: str, finder: Finder, masks: Masks, wanted: Secret) -> bool:
@@ -61,10 +61,14 @@ def _stands_in(text: str, finder: Finder, masks: Masks, wanted: Secret) -> bool:
 
 
 def _texts(threads: list[Thread]) -> Iterator[tuple[Thread, Iterator[str]]]:
-    """Each thread with its texts: what people wrote about it, and then its content."""
+    """Each thread with its texts: what people wrote about it, its content, and what it streamed."""
     shelves = content.load(threads)
     written: dict[str, list[Sealed]] = {thread.id: [] for thread in threads}
     runs = Run.objects.filter(thread__in=threads)
+    logs: dict[str, list[chunks.Log]] = {thread.id: [] for thread in threads}
+    for log in chunks.load(runs.defer("report", "prompt")).values():
+        log.run.thread = shelves[log.run.thread_id].thread
+        logs[log.run.thread_id].append(log)
     rows: Iterable[tuple[Any, ...]] = chain(
         runs.values_list("thread", "prompt", "stop_reason", "tags"),
         Note.objects.filter(run__in=runs).values_list("run__thread", "text"),
@@ -74,7 +78,17 @@ def _texts(threads: list[Thread]) -> Iterator[tuple[Thread, Iterator[str]]]:
         written[id_] += sealed
     for thread in threads:
         about = [unseal_text(thread, each) for each in written[thread.id]]
-        yield thread, chain(about, _content_texts(shelves[thread.id]))
+        streamed = chain.from_iterable(map(_streamed_texts, logs[thread.id]))
+        yield thread, chain(about, _content_texts(shelves[thread.id]), streamed)
+
+
+def _streamed_texts(log: chunks.Log) -> Iterator[str]:
+    """A reply that was cut short is in no message."""
+    tokens: dict[int, list[str]] = {}
+    for event in log.events():
+        if type(event) is Text:
+            tokens.setdefault(event.span, []).append(event.text)
+    return map("".join, tokens.values())
 
 
 def _content_texts(shelf: content.Shelf) -> Iterator[str]:

@@ -27,11 +27,11 @@ def unseal(thread: Thread | None, data: Sealed) -> bytes:
     return zstandard.decompress(_cipher(thread).decrypt(view[:_NONCE], view[_NONCE:], None))
 
 
-def seal_text(thread: Thread, text: str) -> bytes:
+def seal_text(thread: Thread | None, text: str) -> bytes:
     return seal(thread, to_utf8(text)) if text else b""
 
 
-def unseal_text(thread: Thread, data: Sealed) -> str:
+def unseal_text(thread: Thread | None, data: Sealed) -> str:
     return from_utf8(unseal(thread, data)) if data else ""
 
 

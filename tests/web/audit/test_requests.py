@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from tests.store.stored import EMAIL, deliver, pii, place_of, split, store, talk
 from tests.support.script import calls
 from tracer.recording.events import SpanEnd
+from tracer.store.access import log
 from tracer.store.audit.models import Item
 from tracer.store.models import Thread
 
@@ -48,6 +49,16 @@ def test_the_api_erases_every_thread_that_holds_a_value(thread, api_as):
     assert api.post("/api/v1/audit/holders", body, JSON).json() == {"threads": [thread.id]}
     assert api.post("/api/v1/audit/erasures", body, JSON).json() == {"threads": [thread.id]}
     assert list(Thread.objects.all()) == [other]
+
+
+def test_the_page_keeps_an_erased_value_out_of_the_log(client_as):
+    client, thread = client_as("admin"), store("I am Ada Quillon")
+
+    found = client.post("/audit/erase", {"value": "ada quillon"})
+    client.post("/audit/erase/confirm", {"threads": thread.id, "reason": "Ada  Quillon asked"})
+
+    assert "quillon" not in found.text.lower()
+    assert log.entries("erase")[0].reason == "‹the erased value› asked"
 
 
 def test_a_users_markup_stays_text(thread, client_as):
