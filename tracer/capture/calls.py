@@ -41,7 +41,7 @@ class CallSpan(OpenSpan):
             self.name = start.model = override if isinstance(override, str) else model["name"]
             start.provider = model["provider"]
         else:
-            self.name = start.tool = str(fields.get("name", ""))
+            self.name = start.tool = str(fields.get("tool") or fields.get("name", ""))
         start.name, start.messages = self.name, payloads.count(fields)
         taken = self.journal.memory.take(fields)
         start.input, start.hidden = self.shown(self.rules.inputs, taken, fields)
@@ -124,8 +124,8 @@ def decision_span(model: Any, request: Any) -> CallSpan | None:
     return _model(model, "decision", lambda: {"model": model_facts(model), "request": request})
 
 
-def tool_span(target: Any, call: Mapping[str, Any], place: context.Place) -> CallSpan:
-    return CallSpan(place, "tool", target, lambda: payloads.tool_call(call))
+def tool_span(target: Any, call: Mapping[str, Any], tool: Any, place: context.Place) -> CallSpan:
+    return CallSpan(place, "tool", target, lambda: payloads.tool_call(call, tool))
 
 
 def _model(

@@ -12,11 +12,14 @@ from langchain_core.language_models import BaseLanguageModel
 from langchain_core.messages import (
     BaseMessage,
     BaseMessageChunk,
+    RemoveMessage,
     convert_to_messages,
     message_chunk_to_message,
 )
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Overwrite
 from pydantic import BaseModel
 
 from tracer.capture.facts import model_facts, tool_facts
@@ -80,6 +83,8 @@ def to_message(message: BaseMessage) -> Message:
 def as_messages(value: Any) -> Any:
     """Messages as LangChain reads them: it also takes one alone, dictionaries, pairs and text."""
     items = value if isinstance(value, list) else [value]
+    if isinstance(value, Overwrite) and isinstance(value.value, list):
+        items = [RemoveMessage(REMOVE_ALL_MESSAGES), *value.value]
     try:
         return [item if isinstance(item, BaseMessage) else _spelled(item) for item in items]
     except (ValueError, NotImplementedError, TypeError):

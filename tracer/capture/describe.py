@@ -19,7 +19,7 @@ from tracer.recording import blobs, codec
 from tracer.recording.agents import HOOKS, Hook, HookCode, MiddlewareCode
 from tracer.recording.values import Cut
 
-__all__ = ["middleware_arguments", "middleware_code", "model_facts"]
+__all__ = ["middleware_arguments", "middleware_code", "model_facts", "names_used"]
 
 _ARGUMENT_BYTES = 4096
 """Arguments are stored with every thread, so a corpus passed as one is left out."""
@@ -33,7 +33,7 @@ def middleware_code(middleware: AgentMiddleware[Any, Any]) -> MiddlewareCode:
         if found := code.get(hook) or code.get(f"a{hook}"):
             jumps = declared_jumps(middleware, hook)
             hooks[hook] = replace(found, can_jump_to=jumps, sync=hook in code)
-    mentioned = {name for each in methods.values() for name in _names(each.__code__)}
+    mentioned = _mentioned(methods)
     others = {
         name: found
         for name, found in code.items()
@@ -58,6 +58,15 @@ def middleware_arguments(middleware: AgentMiddleware[Any, Any]) -> dict[str, Any
         name: value if len(codec.pack(value)) <= _ARGUMENT_BYTES else Cut("too long")
         for name, value in frozen.items()
     }
+
+
+def names_used(middleware: AgentMiddleware[Any, Any]) -> set[str]:
+    """The attributes and globals that the middleware's own methods refer to."""
+    return _mentioned(_methods(type(middleware)))
+
+
+def _mentioned(methods: dict[str, FunctionType]) -> set[str]:
+    return {name for each in methods.values() for name in _names(each.__code__)}
 
 
 def _methods(kind: type) -> dict[str, FunctionType]:

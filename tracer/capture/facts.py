@@ -2,21 +2,22 @@
 
 from typing import Any
 
-from langchain_core.runnables import RunnableBinding
+from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
 from langchain_core.tools import BaseTool
 
 from tracer.capture.credentials import remember_keys
 from tracer.capture.langchain_private.names import tracing_parameters
 
 _SAMPLING = ("temperature", "max_tokens", "stop", "top_p", "seed", "reasoning_effort")
+_WRAPPERS = (RunnableBinding, RunnableWithFallbacks)
 _REMEMBERED_MODELS = 64
 _models: dict[int, tuple[object, dict[str, Any], dict[str, Any]]] = {}
 
 
 def model_facts(model: Any) -> dict[str, Any]:
     """The model's name, provider and sampling settings. Do not change the result."""
-    while isinstance(model, RunnableBinding):
-        model = model.bound
+    while isinstance(model, _WRAPPERS):
+        model = model.bound if isinstance(model, RunnableBinding) else model.runnable
     attributes = getattr(model, "__dict__", {})
     known = _models.get(id(model))
     if known and known[1] == attributes:

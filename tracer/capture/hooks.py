@@ -1,9 +1,11 @@
 """What the spans of all six hooks share: their policy, and the state keys that it withholds."""
 
 from collections.abc import Iterable
+from operator import is_
 from typing import Any
 
 from tracer.capture import context, payloads, policy
+from tracer.capture.memory import differing
 from tracer.capture.spans import OpenSpan
 from tracer.recording.agents import Hook
 from tracer.recording.values import WITHHELD
@@ -20,6 +22,15 @@ class HookSpan(OpenSpan):
         if self.rules.outputs and self.rules.outputs[0].by != "init":
             written = set(keys) - {"messages", payloads.JUMP}
             self.journal.withheld.update(dict.fromkeys(written, self.name))
+
+    def rebound(self, state: Any, given: payloads.Fields) -> list[str]:
+        """The keys that were set to another value since `given` was copied from the state."""
+        now = payloads.keys_of(state)
+        if len(now) == len(given) and all(map(is_, now.values(), given.values())):
+            return []
+        new = {key: value for key, value in now.items() if value is not given.get(key)}
+        old = self.journal.memory.take({key: given.get(key) for key in new})
+        return list(differing(old, self.journal.memory.take(new)))
 
     def without_withheld(self, state: Any, but_own: bool = False) -> Any:
         """State for a processor, which must not pass on what another policy withheld."""

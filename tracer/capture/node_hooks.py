@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial, wraps
-from operator import is_
 from typing import Any
 
 from langgraph.types import Command
@@ -22,7 +21,8 @@ class NodeSpan(HookSpan):
         self._state = state
 
     def opening(self, start: SpanStart) -> None:
-        self._fields = payloads.state(self._state)
+        self._given = payloads.keys_of(self._state).copy()
+        self._fields = payloads.state(self._given)
         self._taken = self.journal.memory.take(self._fields)
         start.messages = payloads.count(self._fields)
         payload = self.rules.inputs and self.without_withheld(self._state)
@@ -35,8 +35,8 @@ class NodeSpan(HookSpan):
             self.withhold(end.mutated)
             end.input_after = None if self.hides else self.journal.publish(after, keyed=True)
         update = payloads.update(self.result)
-        if returned:
-            end.assigned = self._assigned(update)
+        if returned and (keys := self.rebound(self._state, self._given)):
+            end.assigned = tuple(key for key in keys if key not in update)
         if returned and (self.result is not None or self.rules.outputs):
             self._returned(end, update)
 
@@ -52,14 +52,6 @@ class NodeSpan(HookSpan):
     def _is_own(self, update: Taken, key: str) -> bool:
         """A hook that hands back the state does not become the writer of what is withheld in it."""
         return key not in self.journal.withheld or update[key] != self._taken.get(key)
-
-    def _assigned(self, update: payloads.Fields) -> tuple[str, ...]:
-        now, given = payloads.state(self._state), self._fields
-        if len(now) == len(given) and all(map(is_, now.values(), given.values())):
-            return ()
-        rebound = {k: v for k, v in now.items() if v is not given.get(k) and k not in update}
-        taken = self.journal.memory.take(rebound)
-        return tuple(key for key in rebound if taken[key] != self._taken.get(key))
 
 
 def recorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..., Any]:

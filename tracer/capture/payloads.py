@@ -21,8 +21,13 @@ JUMP = "jump_to"
 _OWN_CODE = str(Path(__file__).parent)
 
 
+def keys_of(values: Any) -> Fields:
+    """A state's own dictionary, not a copy."""
+    return values if isinstance(values, dict) else getattr(values, "__dict__", {})
+
+
 def state(values: Any, prefix: str = "") -> Fields:
-    values = values if isinstance(values, dict) else getattr(values, "__dict__", {})
+    values = keys_of(values)
     if prefix:
         return {f"{prefix}{key}": value for key, value in values.items() if key != JUMP}
     fields = dict(values)
@@ -76,12 +81,16 @@ def model_response(response: Any) -> Fields:
     return {"messages": [response]} if isinstance(response, BaseMessage) else {"value": response}
 
 
-def tool_call(call: Mapping[str, Any]) -> Fields:
-    return present(name=call.get("name"), args=call.get("args"), id=call.get("id"))
+def tool_call(call: Mapping[str, Any], tool: Any) -> Fields:
+    """LangGraph runs the request's tool, whatever name the call has."""
+    fields = present(name=call.get("name"), args=call.get("args"), id=call.get("id"))
+    if tool is not None and tool.name != call.get("name"):
+        fields["tool"] = tool.name
+    return fields
 
 
 def tool_request(parts: Fields) -> Fields:
-    return {**tool_call(parts["tool_call"]), **parts["state"]}
+    return {**tool_call(parts["tool_call"], parts["tool"]), **parts["state"]}
 
 
 def tool_response(response: Any) -> Fields:

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from langchain_core.messages import AIMessage
+
 from tracer.capture import context, payloads
+from tracer.capture.describe import names_used
 from tracer.capture.hooks import HookSpan
 from tracer.capture.journal import guarded
 from tracer.capture.memory import Taken, differing
@@ -47,10 +50,12 @@ class WrapSpan(HookSpan):
         self._inside = 0
         """How many calls of the handler are under way."""
         self._mutated: dict[str, None] = {}
+        self._assigned: list[str] = []
         self._response: Taken = {}
 
     def opening(self, start: SpanStart) -> None:
         self._parts = payloads.request_parts(self._request)
+        self._given = payloads.keys_of(self._request.state).copy()
         fields = self._request_fields(self._parts)
         self._received = self._seen = self._left = self.journal.memory.take(fields)
         start.messages, start.tool = payloads.count(fields), fields.get("name", "")
@@ -68,6 +73,9 @@ class WrapSpan(HookSpan):
         self._withhold(end.changed + end.mutated)
         if end.mutated and not self.hides:
             end.input_after = self.journal.publish(self._left)
+        if self._assigned:
+            kept = (key for key in self._assigned if f"update.{key}" not in fields)
+            end.assigned = tuple(dict.fromkeys(kept))
         if returned:
             end.jump = payloads.destination(fields.get(_JUMP)) if _JUMP in end.changed else None
             end.output, end.hidden = self.shown(self.rules.outputs, taken, self.result)
@@ -96,6 +104,7 @@ class WrapSpan(HookSpan):
         journal = self.journal
         self._inside -= 1
         self._seen = self._take_request()  # What changed meanwhile is not this hook's doing.
+        self._given = payloads.keys_of(self._request.state).copy()
         event = Back(self.id, attempt.number, 0, status_of(error))
         fields = {} if error else self._response_fields(attempt.response)
         self._response = journal.memory.take(fields)
@@ -117,8 +126,23 @@ class WrapSpan(HookSpan):
         if not self._inside:
             now = self._take_request()
             if changed := differing(self._seen, now):
-                self._mutated |= dict.fromkeys(changed)
                 self._seen = self._left = now
+                if self._shares_state_unread():
+                    self._withhold(changed)
+                    others = {name: now[name] for name in changed if name.startswith("state.")}
+                    self._received = self._received | others
+                    changed = tuple(name for name in changed if name not in others)
+                self._mutated |= dict.fromkeys(changed)
+            self._assigned += self.rebound(self._request.state, self._given)
+
+    def _shares_state_unread(self) -> bool:
+        """Whether an edit of the state must be the work of a parallel tool call."""
+        messages = reversed(self._given.get("messages") or ())
+        calls = next((each.tool_calls for each in messages if isinstance(each, AIMessage)), ())
+        if self.kind != "wrap_tool_call" or len(calls) < 2:
+            return False
+        own = (each for each in self.place.scope.blueprint.middleware if each.name == self.name)
+        return not any("state" in names_used(each) for each in own)
 
     def _payload(self) -> dict[str, Any]:
         """What LangChain gives `process_inputs`."""

@@ -11,7 +11,8 @@ The fields of each snapshot:
                              settings, and `state.KEY` for each key of `request.state`
     model response           messages, structured_response, and `update.KEY` for each key
                              that an `ExtendedModelResponse` writes
-    tool request             name, args, id, and (for wrap hooks) `state.KEY`
+    tool request             name, args, id, tool (the one that runs, where the call names
+                             another), and (for wrap hooks) `state.KEY`
     tool response            messages, `update.KEY`, goto and graph from a `Command`,
                              and `write.KEY` (a list) for writes sent straight to the graph
     model call's input       model, system, messages, tools, settings (bound arguments)
@@ -161,7 +162,7 @@ class SpanEnd(Event, tag=6):
     overhead: Micros = 0
     """Time that capture spent inside this span, outside its handler."""
     assigned: tuple[str, ...] = ()
-    """The keys that a node hook set on its own copy of the state, and did not return."""
+    """The keys that a hook set on its copy of the state, and did not return."""
 
 
 class Step(Event, tag=7):

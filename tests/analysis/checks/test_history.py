@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
@@ -19,8 +21,9 @@ from langchain_core.messages import (
 )
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from tests.support.played import findings, only, play, spans
+from tests.support.played import findings, only, play, retry, spans
 from tests.support.script import calls, script
+from tracer.analysis.changes import changed
 
 CLEAR = RemoveMessage(REMOVE_ALL_MESSAGES)
 THREE = ("One", "Two", "Three")
@@ -167,6 +170,8 @@ def test_a_history_that_came_in_broken_is_no_hooks_fault():
         lambda text: f"{text} Thanks!",
         lambda text: text.replace("secret", "***"),
         lambda text: text[:9] + "…",
+        lambda text: text.split()[-1],
+        lambda text: "This request can't be fulfilled.",
     ],
 )
 def test_a_rewritten_reply_needs_the_old_id(rewrite):
@@ -198,6 +203,11 @@ def test_a_notice_or_a_replacement_by_removal_is_no_duplicate():
     assert findings(play([swap])) == []
 
 
+@pytest.mark.parametrize(("reply", "text"), [("No", "Note: not advice."), ("4", "Tokens: 124")])
+def test_a_short_reply_inside_a_word_of_a_notice_is_no_duplicate(reply, text):
+    assert findings(play([returning(lambda _: [AIMessage(text)], after_model)], reply)) == []
+
+
 def test_a_message_edited_in_place():
     @before_model
     def shout(state, runtime):
@@ -219,6 +229,54 @@ def test_a_key_that_is_set_and_not_returned():
     finding = only(play([trimmer(returns=False)]), "mutated_in_place")
     assert 'set state["messages"] in place, which has no effect' in finding.message
     assert findings(play([trimmer(returns=True)])) == []
+
+
+def test_a_jump_that_is_set_and_not_returned():
+    @before_model(can_jump_to=["end"])
+    def stop(state, runtime):
+        state["jump_to"] = "end"
+
+    assert 'set state["jump_to"]' in only(play([stop]), "mutated_in_place").message
+
+
+@pytest.mark.parametrize("hook", [wrap_model_call, wrap_tool_call])
+def test_a_key_that_a_wrapper_sets_blames_that_wrapper_alone(hook):
+    def count(request, handler):
+        request.state["calls"] = request.state.get("calls", 0) + 1
+        return handler(request)
+
+    def copied(request, handler):
+        return handler(request.override(state={**request.state, "calls": 1}))
+
+    outer = hook(lambda request, handler: handler(request), name="outer")
+    finding = only(with_tool([outer, hook(count)]), "mutated_in_place")
+    assert finding.middleware == ("count",)
+    assert 'set request.state["calls"]' in finding.message
+    assert findings(with_tool([outer, hook(copied)])) == []
+
+
+def test_a_parallel_calls_edit_of_the_state_is_not_blamed_on_a_bystander():
+    answered, edited = threading.Event(), threading.Event()
+
+    @wrap_tool_call
+    def timer(request, handler):
+        result = handler(request)
+        if request.tool_call["args"]["query"] == "a":
+            answered.set()
+            assert edited.wait(10)
+        return result
+
+    @wrap_tool_call
+    def editor(request, handler):
+        if request.tool_call["args"]["query"] == "b":
+            assert answered.wait(10)
+            request.state["messages"][0].content = "Edited"
+            edited.set()
+        return handler(request)
+
+    runs = play([timer, editor], calls("lookup", {"query": "a"}, {"query": "b"}), "Done.")
+    assert only(runs, "mutated_in_place").middleware == ("editor",)
+    assert not any(map(changed, spans(runs[0], "timer")))
 
 
 def test_tools_cleared_in_place_blame_the_inner_hook_alone():
@@ -257,6 +315,19 @@ def reviewer(rewrite):
 def test_tokens_streamed_before_the_reply_was_replaced():
     runs = play([reviewer(lambda _: "Withheld.")], "The code is 1234.", stream="messages")
     assert only(runs, "streamed_before_review").middleware == ("trim",)
+
+
+def test_a_streamed_reply_that_a_wrapper_asks_for_again():
+    @wrap_model_call
+    def polite(request, handler):
+        response = handler(request)
+        return handler(request) if "Rude" in response.result[0].text else response
+
+    log = wrap_model_call(lambda request, handler: handler(request), name="log")
+    runs = play([log, polite], "Rude words.", "Kind words.", stream="messages")
+    assert only(runs, "streamed_before_review").middleware == ("polite",)
+    assert findings(play([polite], "Rude words.", "Kind words.")) == []
+    assert findings(play([retry("retry")], ConnectionError(), "Done.", stream="messages")) == []
 
 
 def test_a_history_that_is_cleared_after_a_streamed_reply_raises_nothing():

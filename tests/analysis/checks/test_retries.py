@@ -130,3 +130,11 @@ def test_quick_calls_that_add_up_are_slow_together():
     [finding] = timed(run, count=60, large=10)
     assert "360 ms in 6 calls" in finding.message
     assert timed(run, count=40, large=10) == []
+
+
+def test_a_model_with_fallbacks_of_its_own_goes_by_its_name():
+    model = script(DOWN, name="small").with_fallbacks([script("Done.", name="tiny")])
+    route = wrap_model_call(lambda r, handler: handler(r.override(model=model)), name="route")
+    [run] = play([route], tools=[])
+    assert [each.start.model for each in run.spans[0].attempts] == ["small"]
+    assert [each.name for each in spans(run, kind="model")] == ["small", "tiny"]

@@ -11,6 +11,8 @@ from tracer.analysis.decisions import Decision
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
+_CALL = {"name", "args", "tool"}
+
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     reported = set()
@@ -34,6 +36,8 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
 def _difference(decision: Decision, call: Span) -> str:
     parts = [f"the tool to {call.name}"] if call.name != decision.tool else []
     if call.input and call.start.hidden is None:
+        if not parts and (name := call.input.get("name")) != decision.tool:
+            parts.append(f"the call's name to {name}")
         agreed, used = _arguments(decision.args), _arguments(call.input.get("args"))
         if keys := [key for key in agreed | used if agreed.get(key, ...) != used.get(key, ...)]:
             parts.append(f"the argument{'s' * (len(keys) > 1)} {wording.listed(map(str, keys))}")
@@ -53,7 +57,7 @@ def _changers(run: Recording, decision: Decision, call: Span) -> list[Span]:
         layers = layers[names.index(asker.name) + 1 :]
     else:
         hooks = [s for s in run.spans if s.is_node and s.id < call.id and _rewrites_calls(s)]
-    hooks += [s for s in layers if any({"name", "args"} & {*a.start.changed} for a in s.attempts)]
+    hooks += [s for s in layers if any(_CALL & {*a.start.changed} for a in s.attempts)]
     return [span for span in hooks if span.name != decision.approval.asker]
 
 

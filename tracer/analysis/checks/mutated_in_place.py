@@ -26,12 +26,16 @@ def _assignments(run: Recording) -> Iterator[Fault]:
     setters = (span for span in run.spans if span.end and span.end.assigned)
     for hook, spans in grouped(setters, hook_of).items():
         keys = distinct([key for span in spans if span.end for key in span.end.assigned])
-        what = wording.listed(_spelled(spans[0], key) for key in keys)
+        first, update = spans[0], f'{{"{keys[0]}": ...}}'
+        what = wording.listed(_spelled(first, f"state.{key}") for key in keys)
         yield Fault(
-            [spans[0].name],
-            f"{hook} set {what} in place, which has no effect: "
+            [first.name],
+            f"{hook} set {what} in place, which has no effect{' after the call' * first.is_wrap}: "
             f"only what a hook returns is written to the state.{again(spans)}",
-            f'Return the new value, as in {{"{keys[0]}": ...}}.',
+            f"Return the new value, as in {update}."
+            if first.is_node
+            else f"Write the state with Command(update={update}), "
+            "or pass request.override(...) to the handler.",
             spans,
         )
 
@@ -61,7 +65,7 @@ def _edits(run: Recording) -> Iterator[Fault]:
 def _spelled(span: Span, field: str) -> str:
     """The field as the hook's code would write it."""
     if span.is_node:
-        return f'state["{field}"]'
+        return f'state["{field.removeprefix("state.")}"]'
     if field.startswith("state."):
         return f'request.state["{field.removeprefix("state.")}"]'
     return f"request.{_REQUEST_ATTRIBUTES.get(field, field)}"

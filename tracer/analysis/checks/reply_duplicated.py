@@ -13,6 +13,7 @@ from tracer.recording.values import Message
 
 _REFUSAL = re.compile(
     r"^\W*(sorry|i(['’]m| am) (sorry|unable|not able)|i (can['’]?t|cannot|won['’]t)|抱歉|对不起)"
+    r"|\b(request|response|reply) (can['’]?t|cannot|could not) be\b"
     r"|(^\W*|\b(reply|response|answer|content|message|output) (was |has been )?)"
     r"(blocked|censored|filtered|moderated|redacted|removed|replaced|rewritten|withheld)"
 )
@@ -63,14 +64,21 @@ def _rewrites(span: Span, reply: Message, added: Message) -> bool:
     if not old or not new:
         return False
     return (
-        new.startswith(old)
-        or new.endswith(old)
-        or (len(old) > 10 and old in new)
+        _holds(new, old)
+        or _holds(old, new)
         or old.startswith(new.rstrip(".… ") or new)
         or worddiff.similarity(old, new) >= 0.5
         or (span.jump_requested is None and _REFUSAL.search(new) is not None)
         or any(_turned(call, reply, added) for call in span.children)
     )
+
+
+def _holds(whole: str, part: str) -> bool:
+    """A short part must open or close the whole, and not inside a word: "no" is not in "note"."""
+    if len(part) > 10:
+        return part in whole
+    words = re.escape(part)
+    return re.search(rf"\A{words}(?![a-z\d])|(?<![a-z\d]){words}\Z", whole) is not None
 
 
 def _turned(call: Span, reply: Message, added: Message) -> bool:

@@ -23,6 +23,8 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
             call = latest.get(span.start.scope)
             if call and call.end and call.end.streamed and _takes_back(span, call):
                 replaced[span] = call
+            elif discarded := _discarded(span):
+                replaced[span] = discarded
     for hook, spans in grouped(replaced, hook_of).items():
         yield Fault(
             [spans[0].name],
@@ -32,6 +34,18 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
             'or tag the model with "nostream".',
             [each for span in spans for each in (span, replaced[span])],
         )
+
+
+def _discarded(hook: Span) -> Span | None:
+    """A streamed call whose reply a wrapper got, and dropped for that of another attempt."""
+    if len(hook.attempts) < 2 or (kept := History.of(hook.output).last("ai")) is None:
+        return None
+    got = {reply.text for each in hook.attempts if (reply := History.of(each.response).last("ai"))}
+    for call in filter(is_agents_model_call, hook.walk()):
+        reply = History.of(call.output).last("ai") if call.end and call.end.streamed else None
+        if reply and reply.text in got and reply.text.strip() not in kept.text:
+            return call
+    return None
 
 
 def _takes_back(hook: Span, call: Span) -> bool:

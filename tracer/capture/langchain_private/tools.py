@@ -43,7 +43,7 @@ async def _arun(real: Any, tool: Any, tool_input: Any, *args: Any, **kwargs: Any
 
 def _agents_span(request: Any) -> CallSpan | None:
     place = context.here()
-    return tool_span(request, request.tool_call, place) if place else None
+    return tool_span(request, request.tool_call, request.tool, place) if place else None
 
 
 def _hooks_span(tool: Any, arguments: Any, options: dict[str, Any]) -> CallSpan | None:
@@ -51,7 +51,7 @@ def _hooks_span(tool: Any, arguments: Any, options: dict[str, Any]) -> CallSpan 
     if place is None or place.span is None or isinstance(place.span, CallSpan) or place.attempt:
         return None
     asked = {"name": tool.name, "args": arguments, "id": options.get("tool_call_id")}
-    return tool_span(tool, asked, place)
+    return tool_span(tool, asked, tool, place)
 
 
 def _watching_writes(span: CallSpan, config: Any) -> Any:
