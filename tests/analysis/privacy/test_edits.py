@@ -5,6 +5,8 @@ import pytest
 from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.edits import Edit
 
+KEY = "sk-proj-" + "abcdEFGH12" * 3
+
 
 def removed(before, after, is_copy=False, is_redactor=False):
     found = Edit(before, after, Scanner()).removals(is_copy=is_copy, is_redactor=is_redactor)
@@ -58,6 +60,11 @@ def removed(before, after, is_copy=False, is_redactor=False):
         ("I am Ann Lee, hello", "Masked: I am [NAME], hello", ["Ann Lee"], "redact"),
         ("I am Ann", "I am [NAME]\n\nSome data was hidden.", ["Ann"], "redact"),
         ("Key 0a1b2c3d4e5f set", "Key [REDACTED] set", ["0a1b2c3d4e5f"], "redact"),
+        (f"Key {KEY} fails", "Key sk-... fails", [KEY], "redact"),
+        (f"Use {KEY}", "Use sk-proj…", [KEY], "redact"),
+        ("Mail alice@corp.example now", "Mail al... now", ["alice@corp.example"], "redact"),
+        ("Plan: gold\nSSN: 536-22-8741", "Plan: gold", ["536-22-8741"], "redact"),
+        ('{"id": 7, "work_mail": "al@corp.example"}', '{"id": 7}', ["al@corp.example"], "redact"),
         ("Key ACCT_1234 set", "Key [REDACTED] set", ["ACCT_1234"], "redact"),
         (
             "Go to https://a.example/x?y=1 now",
@@ -104,6 +111,8 @@ def test_a_value_that_gave_way_to_a_placeholder_is_a_redaction(before, after, va
         ("Two times three", "Two * three"),
         ("Status is pending", "Status is done"),
         ("Set the level to high", "Set the level to HIGH"),
+        ("todo: buy milk", "[TODO] buy milk"),
+        ("Use gpt-4 here", "Use GPT_4 here"),
         ("the colour red", "the color red"),
     ],
 )

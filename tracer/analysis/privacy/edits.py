@@ -24,6 +24,7 @@ from tracer.analysis.privacy.spelling import canonical
 
 _CORE = re.compile(r"[\w/~+$€£¥](?:.*[\w/=%])?", re.DOTALL)
 _LIST_ITEM = re.compile(r"[^,;:，、\n]+")
+_FIELD_NAME = re.compile(r"""\w+["']? ?[:=：] ?["']?\Z""")
 _BETWEEN_TWO = re.compile(r"(?<=\D) (?=\d)|(?<=\d) (?=\D)")
 _LONGEST_GUESS, _LONGEST_VALUE = 120, 10_000
 _MOST_WORDS = 6
@@ -113,7 +114,7 @@ class Edit:
         """The values in the stretch that one placeholder, or several in a row, stand for."""
         old, new = self.before[start:end], self.after[group[0].start : group[-1].end]
         mark = next((each for each in group if self.after[each.start : each.end] not in old), None)
-        if mark is None or WORD.findall(old) == WORD.findall(new):
+        if mark is None or WORD.findall(old.lower()) == WORD.findall(new.lower()):
             return []
         known = self._known_in(start, end)
         certain = any(each.certain for each in group)
@@ -166,7 +167,7 @@ class Edit:
             yield from filled
             return
         known = self._known_in(start, end)
-        gone = [match for match in known if not self._survives(match, new)]
+        gone = [match for match in known if not self._survives(match, hunk)]
         other_words = len(WORD.findall(old)) - sum(
             len(WORD.findall(self.before, match.start, match.end)) for match in known
         )
@@ -182,8 +183,7 @@ class Edit:
         yield from swaps
         if other_words > _MOST_WORDS and not (mark and mark.certain):
             return
-        folders = 2 * sum(match.type == "user_name" for match in gone)  # "C:\Users" goes with it.
-        if gone and (marks or other_words <= folders):
+        if gone and (marks or other_words <= sum(map(self._words_that_go_with, gone))):
             strategy = marks[0].strategy if marks else "redact"
             yield from (Removal(*match, strategy, first, "" if marks else new) for match in gone)
         elif not (known or swaps) and other_words <= _MOST_WORDS and (core := _CORE.search(old)):
@@ -216,10 +216,18 @@ class Edit:
             if core and is_pseudonym(core[0], put, before(self.before, core.start())):
                 yield Removal(*core.span(), "name", "redact", new.start(), put)
 
-    def _survives(self, match: Match, new: str) -> bool:
-        """Whether a value was only moved, reformatted, corrected or cut short."""
-        value = self.before[match.start : match.end]
-        if (stump := new[: len(value) + 4].strip(" .…")) and value.startswith(stump):
+    def _words_that_go_with(self, match: Match) -> int:
+        """A user name is deleted along with "C:\\Users", and a field's value with its name."""
+        if match.type == "user_name":
+            return 2
+        label = _FIELD_NAME.search(before(self.before, match.start))
+        return len(WORD.findall(label[0])) if label else 0
+
+    def _survives(self, match: Match, hunk: Hunk) -> bool:
+        """Whether a value was only moved, reformatted, corrected or cut short with the text."""
+        value, new = self.before[match.start : match.end], self.after[hunk.first : hunk.last]
+        is_cut = match.type != "api_key" and not WORD.search(self.before, hunk.end)
+        if is_cut and (stump := new[: len(value) + 4].strip(" .…")) and value.startswith(stump):
             return True
         key = canonical(value, match.type)
         if any(fuzz.ratio(key, other) >= _CORRECTION for other in islice(self._keys(new), 8)):

@@ -1,10 +1,12 @@
 """Pairs each text that a hook passed on with the text that it was given."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rapidfuzz import fuzz
 
+from tracer.analysis.history import History
 from tracer.analysis.privacy import walk
 from tracer.recording.contents import Contents, Snapshot
 from tracer.recording.values import Digest, Instance, Message
@@ -52,6 +54,14 @@ def snapshot_pairs(before: Snapshot | None, after: Snapshot | None) -> Iterator[
             yield from value_pairs(field_name(name, value), value, after[name], False)
         else:
             yield from message_pairs(contents, given, walk.pieces(contents, new))
+
+
+def update_pairs(sources: list[Snapshot | None], result: Snapshot | None) -> Iterator[Pair]:
+    """A wrap hook's `Command` may rewrite a message of the state, or the handler's result."""
+    if result is not None and "update.messages" in result:
+        names = ("state.messages", "messages", "update.messages")
+        given = [d for each in sources for name in names for d in History.of(each, name).digests]
+        yield from message_pairs(result.contents, given, History.of(result, names[-1]).digests)
 
 
 def message_pairs(contents: Contents, before: list[Digest], after: list[Digest]) -> Iterator[Pair]:
@@ -116,6 +126,27 @@ def value_pairs(field: str, old: Any, new: Any, is_copy: bool) -> Iterator[Pair]
                 yield from value_pairs(field, was, now, is_copy)
     elif isinstance(new, str) and (text := walk.as_text(old)) and text != new:
         yield Pair(field, text, new, is_copy)
+
+
+def laid_out_like(before: str, after: str) -> str:
+    """JSON that a hook wrote anew, in the order, spacing and escapes of the tool's own result."""
+    if before[:1] not in ("{", "[") or before[:1] != after[:1]:
+        return after
+    try:
+        old, new = json.loads(before), json.loads(after)
+        if json.dumps(old, ensure_ascii=False) == before:
+            return json.dumps(_in_order(old, new), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        pass
+    return after
+
+
+def _in_order(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: _in_order(old.get(key), new[key]) for key in old | new if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(_in_order, old, new))
+    return new
 
 
 def _blocks(message: Message) -> int | None:

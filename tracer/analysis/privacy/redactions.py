@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tracer.analysis.changes import short_circuited
 from tracer.analysis.history import History
 from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.edits import Edit, Removal
@@ -11,8 +12,10 @@ from tracer.analysis.privacy.pairs import (
     CONTENT_FIELDS,
     Pair,
     field_name,
+    laid_out_like,
     message_pairs,
     snapshot_pairs,
+    update_pairs,
     value_pairs,
 )
 from tracer.analysis.privacy.placeholders import Strategy
@@ -29,7 +32,10 @@ _PRIVACY_GUARD = re.compile(r"(?i)pii|privacy|sensitive|personal.?(?:data|info)|
 _QUOTED = re.compile(
     r"""(?<!\w)['"“「]([^'"“”「」]{2,80})['"”」](?!:)|[:：] ?([^'":：]{2,80}?)[.。]?$"""
 )
-_REFUSAL = re.compile(r"(?i)pii|block|detected|sensitive|personal|not allowed|forbidden")
+_REFUSAL = re.compile(
+    r"(?i)pii|block|detected|sensitive|personal|privacy|not (?:allowed|permitted)|forbidden"
+    r"|prohibited|violat|(?:input|message|prompt|request) contains|敏感|隐私|禁止|检测到"
+)
 
 
 class Redaction(NamedTuple):
@@ -64,7 +70,7 @@ class Redactions:
 
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
-        self._edits: dict[tuple[str, str, bool, bool], list[Removal]] = {}
+        self._edits: dict[tuple[str, str, bool, bool], tuple[str, list[Removal]]] = {}
         self._swaps: set[tuple[str, str]] = set()
 
     def of(self, run: Recording) -> list[Redaction]:
@@ -75,8 +81,8 @@ class Redactions:
                 continue
             for pair in _hook_pairs(span):
                 found += self._in(pair, span)
-            if span.end and (span.end.error or span.end.jump):
-                found += (*self._blocked(span), *self._turned_away(span))
+            if span.end and (span.end.error or span.end.jump or short_circuited(span)):
+                found += list(self._blocked(span)) or self._turned_away(span)
         if any(map(changed_unseen, run.spans)):
             explained = {each.value for each in found}
             for pair in _pairs_across_hidden_hooks(run):
@@ -89,9 +95,12 @@ class Redactions:
         is_redactor = bool(span and _REDACTOR.search(span.name)) and pair.field in _PSEUDONYMISED
         key = (pair.before, pair.after, pair.is_copy, is_redactor)
         if key not in self._edits:
-            edit = Edit(pair.before, pair.after, self._scanner)
-            self._edits[key] = edit.removals(is_copy=pair.is_copy, is_redactor=is_redactor)
-        for start, end, kind, strategy, at, pseudonym in self._edits[key]:
+            edit = Edit(pair.before, laid_out_like(pair.before, pair.after), self._scanner)
+            removals = edit.removals(is_copy=pair.is_copy, is_redactor=is_redactor)
+            self._edits[key] = edit.after, removals
+        after, removals = self._edits[key]
+        pair = pair._replace(after=after) if removals else pair
+        for start, end, kind, strategy, at, pseudonym in removals:
             value = pair.before[start:end]
             if (pseudonym, value) in self._swaps:
                 continue  # The real value is being put back.
@@ -128,18 +137,26 @@ class Redactions:
                 yield Redaction(value, kind, "block", span, source, (source.before.find(value), 0))
 
     def _turned_away(self, span: Span) -> Iterator[Redaction]:
-        """The values in a message that a guard of personal data answered by ending the run."""
-        if span.jump_taken != "end" or not span.kind.startswith("before_") or not span.input:
-            return
-        said = [
-            each.text for each in (span.output or span.input).messages[-1:] if each.role == "ai"
-        ]
-        if not _PRIVACY_GUARD.search(" ".join([span.name, *said])):
+        """The values in a message that a guard of personal data kept from the model."""
+        if not (span.input and _PRIVACY_GUARD.search(_refusal(span))):
             return
         for message in span.input.messages[-1:]:
             source = Pair(field_name("", message), message.text, "", False)
             for start, end, kind in self._scanner.scan(source.before):
                 yield Redaction(source.before[start:end], kind, "block", span, source, (start, 0))
+
+
+def _refusal(span: Span) -> str:
+    """What a hook said as it stopped the run before the model; empty where it did not."""
+    if span.attempts or span.kind not in ("before_agent", "before_model", "wrap_model_call"):
+        return ""
+    if span.end and (error := span.end.error):  # Without the hook's name: a guard may just crash.
+        detail = span.contents.snapshot(error.detail) if raised_here(span) else None
+        return f"{error.type.rpartition('.')[2]} {detail.get('message', '')}" if detail else ""
+    if span.jump_taken != "end" and not short_circuited(span):
+        return ""
+    said = History.of(span.output).last("ai")
+    return f"{span.name} {said.text if said else ''}"
 
 
 def raised_here(span: Span) -> bool:
@@ -184,8 +201,11 @@ def _hook_pairs(span: Span) -> Iterator[Pair]:
         yield from snapshot_pairs(given, result)
     for attempt in span.attempts:
         yield from snapshot_pairs(given, attempt.request)
-    if span.attempts and span.end and span.end.changed:
-        yield from snapshot_pairs(span.attempts[-1].response, result)
+    if span.is_wrap and end and end.changed:
+        response = span.attempts[-1].response if span.attempts else None
+        yield from snapshot_pairs(response, result)
+        if "update.messages" in end.changed:
+            yield from update_pairs([given, response], result)
 
 
 def _pairs_across_hidden_hooks(run: Recording) -> Iterator[Pair]:
