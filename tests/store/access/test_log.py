@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from tracer.store.access import log
-from tracer.store.access.models import LogEntry
+from tracer.store.access.models import LogEntry, LogHead
 
 
 @pytest.fixture
@@ -46,6 +46,18 @@ def test_an_edit_of_any_field_is_found(five, edit):
 def test_a_deleted_entry_is_found_wherever_it_stood(five, number):
     LogEntry.objects.filter(number=number).delete()
     assert log.verify().message == f"Entry {number} is missing."
+
+
+def test_an_entry_added_past_the_end_is_found(five):
+    five[0].number = 7
+    five[0].save()
+    assert not log.verify().intact
+
+
+def test_moving_the_head_back_does_not_excuse_the_entries_after_it(five):
+    LogEntry.objects.filter(number=3).delete()
+    LogHead.objects.update(number=2)
+    assert log.verify().message == "Entry 3 is missing."
 
 
 def test_the_command_prints_the_head_or_fails(five):

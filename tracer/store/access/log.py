@@ -70,7 +70,7 @@ def verify() -> Verdict:
     count, digest = 0, ""
     for entry in LogEntry.objects.order_by("number").iterator():
         if entry.number != count + 1:
-            break
+            return Verdict(False, count, digest, f"Entry {count + 1} is missing.")
         if entry.digest != _digest(entry, digest):
             return Verdict(False, count, digest, f"Entry {entry.number} was altered.")
         count, digest = entry.number, entry.digest
