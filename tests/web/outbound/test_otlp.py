@@ -8,6 +8,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Status
 from tests.store.stored import EMAIL, replay, store
 from tests.support.waiting import until
 from tracer.store import erasure, notes
+from tracer.store.access import log
 from tracer.store.signals import runs_changed
 from tracer.web.outbound import forwarding
 from tracer.web.outbound.models import Delivery
@@ -89,6 +90,25 @@ def test_a_run_is_forwarded_once_and_a_replay_never(forwarded):
     drain()
 
     assert len(forwarded.requests) == 1
+
+
+def test_a_note_does_not_forward_a_run_from_before_the_collector_was_set(forwarded, monkeypatch):
+    run = store("Hello").own_runs.get()
+    Delivery.objects.all().delete()
+    monkeypatch.setattr(forwarding, "_since", timezone.now())
+
+    notes.add(run, "Seen", "ana")
+    drain()
+
+    assert forwarded.requests == []
+
+
+def test_a_push_that_fails_halfway_is_in_the_log(collector, thread, api_as):
+    collector.answer = lambda request: (503 if collector.requests else 200, b"")
+
+    assert api_as("developer").post(f"/api/v1/threads/{thread.id}/otlp").status_code == 424
+
+    assert [entry.subject for entry in log.entries("push")] == [thread.id]
 
 
 def test_a_run_waits_while_the_collector_is_down_unless_it_is_erased(forwarded):

@@ -55,8 +55,9 @@ def forward_thread(request: Request, thread_id: str) -> Sent:
 
     thread = threads.get(thread_id)
     finished = list(traces(door.open_thread(thread)))
+    otlp.address()  # Refuses if there is no collector.
+    log.append(request.actor.name, "push", thread.id, details={"to": "otlp"})
     for nodes in finished:
         otlp.send(nodes)
-    log.append(request.actor.name, "push", thread.id, details={"to": "otlp"})
     sent = wording.count(len(finished), "run")
     return Sent(count=len(finished), message=f"Sent {sent} to the collector.")

@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 _CLAIM = timedelta(minutes=5)
 """After this long, a delivery that a dead process had claimed is tried again."""
 _LONGEST_WAIT_SECONDS = 300
+_since = timezone.now()
+"""A note or a new mask changes an older run too, which is no reason to send it."""
 
 
 def enqueue(changes: list[Changed], **_: Any) -> None:
@@ -30,7 +32,7 @@ def enqueue(changes: list[Changed], **_: Any) -> None:
     for run_id in (each.run for each in changes if each.ended):
         with transaction.atomic():
             run = threads.lock_run(run_id)
-            if run and not run.replay and (run.ended or run.settled):
+            if run and not run.replay and (run.ended or run.settled) and run.updated >= _since:
                 Delivery.objects.get_or_create(run=run, defaults={"due": timezone.now()})
 
 

@@ -10,11 +10,10 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from tracer.analysis.change import as_text
 from tracer.recording.values import Message
-from tracer.web.outbound.traces import Node
+from tracer.web.outbound.traces import ROLES, Node
 from tracer.web.threads.values import Values
 
 _OPERATIONS = {"run": "invoke_agent", "model": "chat", "tool": "execute_tool"}
-_ROLES = {"human": "user", "ai": "assistant"}
 
 
 def request(agent: str, spans: list[Span]) -> bytes:
@@ -95,7 +94,7 @@ def _message(message: Message) -> dict[str, Any]:
         {"type": "tool_call", "id": c.get("id"), "name": c.get("name"), "arguments": c.get("args")}
         for c in message.tool_calls
     ]
-    return {"role": _ROLES.get(message.role, message.role), "parts": parts}
+    return {"role": ROLES.get(message.role, message.role), "parts": parts}
 
 
 def _span_id(node: Node) -> bytes:

@@ -9,13 +9,11 @@ from uuid import NAMESPACE_URL, uuid5
 from tracer.analysis.change import as_text
 from tracer.recording.values import Message
 from tracer.store.door import Shown
-from tracer.store.models import Status
-from tracer.web.outbound.traces import Node
+from tracer.store.models import EPOCH, Status
+from tracer.web.outbound.traces import ROLES, Node
 from tracer.web.threads.values import Values
 
 _RUN_TYPES = {"model": "llm", "tool": "tool"}
-_ROLES = {"human": "user", "ai": "assistant"}
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _OLDEST = timedelta(hours=23)
 """LangSmith refuses a run that started over a day ago."""
 
@@ -70,7 +68,7 @@ def example(shown: Shown, dataset: str) -> dict[str, Any] | None:
 
 
 def _time(micros: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=micros)
+    return EPOCH + timedelta(microseconds=micros)
 
 
 def _payloads(node: Node) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -111,5 +109,5 @@ def _chat(message: Message) -> dict[str, Any]:
         for call in message.tool_calls
     ]
     extras = {"tool_calls": calls, "tool_call_id": message.tool_call_id, "name": message.name}
-    chat = {"role": _ROLES.get(message.role, message.role), "content": message.content}
+    chat = {"role": ROLES.get(message.role, message.role), "content": message.content}
     return dict(values.json(chat | {name: value for name, value in extras.items() if value}))

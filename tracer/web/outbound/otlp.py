@@ -21,10 +21,14 @@ class RejectedError(DestinationError):
     """The collector will never take these spans."""
 
 
-def send(nodes: list[Node]) -> None:
+def address() -> str:
     if not settings.TRACER_OTLP_ENDPOINT:
         raise ConflictError("No collector is configured. Set TRACER_OTLP_ENDPOINT on the server.")
-    url = settings.TRACER_OTLP_ENDPOINT.removesuffix(_PATH) + _PATH
+    return str(settings.TRACER_OTLP_ENDPOINT).removesuffix(_PATH) + _PATH
+
+
+def send(nodes: list[Node]) -> None:
+    url = address()
     pairs = (header.partition("=") for header in settings.TRACER_OTLP_HEADERS)
     headers = {name.strip(): unquote(value.strip()) for name, _, value in pairs}
     headers["Content-Type"] = "application/x-protobuf"

@@ -19,6 +19,9 @@ from tracer.recording.values import Message
 from tracer.store.door import RunRow, Shown
 from tracer.web.threads import spans
 
+ROLES = {"human": "user", "ai": "assistant"}
+"""LangChain's roles that other tools name differently."""
+
 
 class DestinationError(RefusalError):
     """The other tool is out of reach, or did not take what was sent."""
