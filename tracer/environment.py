@@ -32,20 +32,31 @@ def flag(name: str, default: bool) -> bool:
     return _FLAGS[value.lower()]
 
 
-def count(name: str) -> int | None:
+def count(name: str, most: int = 100_000_000) -> int | None:
     value = text(name)
-    if value and not (value.isdecimal() and int(value) > 0):
-        raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {value!r}.")
+    if value and not (value.isdecimal() and len(value) < 10 and 0 < int(value) <= most):
+        raise ImproperlyConfigured(
+            f"{name} must be a whole number from 1 to {most:,}, not {value!r}."
+        )
     return int(value) if value else None
 
 
 def url(name: str, *schemes: str) -> str:
-    value = text(name).rstrip("/")
-    if value and urlsplit(value).scheme not in schemes:
-        # The value is not quoted, since it may hold a password.
+    value = text(name)
+    # No message quotes the value, since it may hold a password.
+    if value and not value.lower().startswith(tuple(f"{scheme}://" for scheme in schemes)):
         starts = " or ".join(f"{scheme}://" for scheme in schemes)
         raise ImproperlyConfigured(f"{name} must start with {starts}.")
-    return value
+    return value.rstrip("/")
+
+
+def address(name: str) -> str:
+    value = url(name, "http", "https")
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(value)
+        if not value or (parts.hostname and parts.port != 0):
+            return value
+    raise ImproperlyConfigured(f"{name} must look like http://HOST:PORT or https://HOST.")
 
 
 def patterns(name: str) -> dict[str, str]:
@@ -62,15 +73,14 @@ def patterns(name: str) -> dict[str, str]:
 
 def postgresql(name: str) -> dict[str, Any] | None:
     """The connection parameters in a PostgreSQL URL."""
-    address = url(name, "postgresql", "postgres")
-    if not address:
+    if not (value := url(name, "postgresql", "postgres")):
         return None
     # Imported here, so that the embedded deployment never loads the driver.
     from psycopg import ProgrammingError
     from psycopg.conninfo import conninfo_to_dict
 
     try:
-        return conninfo_to_dict(address)
+        return conninfo_to_dict(value)
     except ProgrammingError:
         raise ImproperlyConfigured(
             f"{name} must look like postgresql://USER:PASSWORD@HOST/DATABASE, "

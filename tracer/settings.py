@@ -22,14 +22,14 @@ TRACER_AGENTS = env.items("TRACER_AGENTS", os.pathsep)
 if env.flag("TRACER_EXAMPLES", True):
     TRACER_AGENTS.insert(0, str(TRACER_EXAMPLES))
 _local = home.local_server() or home.Server("http://127.0.0.1:8000", "")
-TRACER_URL = env.url("TRACER_URL", "http", "https") or _local.url
-TRACER_PUBLIC_URL = env.url("TRACER_PUBLIC_URL", "http", "https") or TRACER_URL
+TRACER_URL = env.address("TRACER_URL") or _local.url
+TRACER_PUBLIC_URL = env.address("TRACER_PUBLIC_URL") or TRACER_URL
 TRACER_KEY = env.text("TRACER_KEY")
 TRACER_KEY_FILE = Path(env.text("TRACER_KEY_FILE", str(TRACER_DATA / "key"))).expanduser()
 TRACER_PATTERNS = env.patterns("TRACER_PATTERNS")
-TRACER_RETENTION_DAYS = env.count("TRACER_RETENTION_DAYS")
+TRACER_RETENTION_DAYS = env.count("TRACER_RETENTION_DAYS", most=100_000)
 TRACER_RUN_SECONDS = env.count("TRACER_RUN_SECONDS") or limits.RUN_SECONDS
-TRACER_OTLP_ENDPOINT = env.url("TRACER_OTLP_ENDPOINT", "http", "https")
+TRACER_OTLP_ENDPOINT = env.address("TRACER_OTLP_ENDPOINT")
 TRACER_OTLP_HEADERS = env.items("TRACER_OTLP_HEADERS")
 
 # Django

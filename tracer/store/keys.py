@@ -4,8 +4,8 @@ The store's key makes keyed hashes and seals what belongs to no thread. Rotating
 changes neither kind, so nothing else has to be rewritten.
 """
 
-import os
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap
 from django.conf import settings
 from django.db import transaction
 
-from tracer import limits
+from tracer import home, limits
 from tracer.errors import InvalidError, RefusalError
 from tracer.recording.codec import to_utf8
 from tracer.store import dialect
@@ -119,8 +119,7 @@ def rotate_file(phrase: str) -> int:
     check()
     path = Path(settings.TRACER_KEY_FILE)
     pending = _pending(path)
-    pending.unlink(missing_ok=True)
-    _write_key_file(pending, phrase)
+    home.write_private(pending, phrase + "\n")
     count = rotate(phrase)
     pending.replace(path)
     return count
@@ -130,34 +129,28 @@ def _pending(path: Path) -> Path:
     return path.with_name(path.name + ".new")
 
 
-def _write_key_file(path: Path, phrase: str) -> None:
-    """Create a file that only its owner can read, and never overwrite one."""
-    with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(phrase + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-
-
 def _phrase() -> str:
     path = Path(settings.TRACER_KEY_FILE)
-    saved = path.read_text("utf-8-sig") if not settings.TRACER_KEY and path.exists() else ""
-    return (settings.TRACER_KEY or saved).strip()
+    try:
+        return str(settings.TRACER_KEY or path.read_text("utf-8-sig")).strip()
+    except FileNotFoundError:
+        return ""
+    except (OSError, UnicodeDecodeError):
+        raise WrongKeyError(
+            f"TRACER_KEY_FILE: {path} is not a text file that can be read."
+        ) from None
 
 
 def _create_key_file() -> str:
-    path, phrase = Path(settings.TRACER_KEY_FILE), new_phrase()
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        _write_key_file(path, phrase)
-    except FileExistsError:
-        return _phrase()
-    return phrase
+    with suppress(FileExistsError):
+        home.write_private(Path(settings.TRACER_KEY_FILE), new_phrase() + "\n", replace=False)
+    return _phrase()
 
 
 def _derive(phrase: str) -> bytes:
     if len(phrase) < limits.KEY_LENGTH:
         raise InvalidError(
-            f"A key needs at least {limits.KEY_LENGTH} random characters."
+            f"A key, as in TRACER_KEY, needs at least {limits.KEY_LENGTH} random characters."
             " Make one with: openssl rand -base64 32"
         )
     return blake2b(to_utf8(phrase), person=b"master", digest_size=32).digest()
