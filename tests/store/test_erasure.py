@@ -182,3 +182,13 @@ def test_retention_is_off_until_set_and_spares_recent_and_busy_threads(settings)
 
     assert erasure.expire() == 1
     assert set(questions(status="completed")) == {"Recent", "Busy"}
+
+
+def test_retention_spares_a_thread_that_goes_on_while_others_are_erased(settings, monkeypatch):
+    store("One"), store("Two")
+    Thread.objects.update(updated=timezone.now() - timedelta(days=31))
+    settings.TRACER_RETENTION_DAYS = 30
+    monkeypatch.setattr(erasure, "_THREADS_A_TRANSACTION", 1)
+    monkeypatch.setattr(erasure, "announce", lambda *_: runs.queue(Thread.objects.get()))
+
+    assert erasure.expire() == 1

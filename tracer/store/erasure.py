@@ -18,7 +18,11 @@ _THREADS_A_TRANSACTION = 100
 
 def erase(doomed: Iterable[Thread], actor: str, reason: str = "") -> list[str]:
     """Erase threads and their replays, and log each. Returns the ids of all that went."""
-    if erased := _erase_in_turn([thread.id for thread in doomed], actor, reason):
+    ids = [thread.id for thread in doomed]
+    erased: list[str] = []
+    for start in range(0, len(ids), _THREADS_A_TRANSACTION):
+        erased += _erase(ids[start : start + _THREADS_A_TRANSACTION], actor, reason)
+    if erased:
         dialect.compact_index()
         dialect.scrub()
     return erased
@@ -45,18 +49,13 @@ def expire() -> int:
         return 0
     old = Thread.objects.filter(updated__lt=timezone.now() - timedelta(days=days))
     busy = Run.objects.filter(status__in=ACTIVE).values("thread__family")
-    ids = list(old.exclude(family__in=busy).values_list("id", flat=True))
-    # This may erase every minute, which is too often to rewrite the whole search index.
-    if erased := _erase_in_turn(ids, "retention", f"After {days} days"):
-        dialect.scrub()
-    return len(erased)
-
-
-def _erase_in_turn(ids: list[str], actor: str, reason: str) -> list[str]:
-    erased: list[str] = []
-    for start in range(0, len(ids), _THREADS_A_TRANSACTION):
-        erased += _erase(ids[start : start + _THREADS_A_TRANSACTION], actor, reason)
-    return erased
+    idle, count = old.exclude(family__in=busy).values_list("id", flat=True), 0
+    # Asked anew each time, since a thread may go on while a large backlog is erased.
+    while ids := list(idle[:_THREADS_A_TRANSACTION]):
+        count += len(_erase(ids, "retention", f"After {days} days"))
+    if count:
+        dialect.scrub()  # It may erase every minute: too often to rewrite the search index too.
+    return count
 
 
 @transaction.atomic
