@@ -171,7 +171,7 @@ def test_source_code_that_spells_out_a_secret_is_masked():
 
     store("I am Quillon", middleware=[guard])
 
-    source = door.latest_code("support").stack[0].hooks["before_model"].source
+    source = door.latest_code(["support"])["support"].stack[0].hooks["before_model"].source
     assert 'replace("‹name 1›"' in source
 
 
@@ -184,6 +184,20 @@ def test_lists_and_long_threads_take_a_constant_number_of_queries():
 
     few = queries(store("One"))
     assert queries(store(*"abcdefgh")) == few
+
+
+def test_notes_and_agents_take_a_constant_number_of_queries():
+    def queries(*names):
+        [run] = threads.runs(store("Hello"))
+        for name in names:
+            store("Hello", name=name)
+            notes.add(run, name, "ana")
+        with CaptureQueriesContext(connection) as made:
+            assert len(door.notes(run)) == len(names)
+            assert door.latest_code(names).keys() == set(names)
+        return len(made)
+
+    assert queries("one") == queries(*"abcde")
 
 
 def test_a_thread_is_found_by_a_unique_prefix_of_its_id():

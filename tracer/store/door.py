@@ -10,16 +10,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from django.db.models import prefetch_related_objects
+from django.db.models import Subquery, prefetch_related_objects
 from msgspec.structs import replace
 
 from tracer.analysis.findings import Finding
 from tracer.analysis.privacy.masked import MaskedContents
 from tracer.analysis.summary import Summary
 from tracer.recording.agents import AgentCode
+from tracer.recording.events import RunStart
 from tracer.recording.runs import Recording
 from tracer.recording.values import Digest
-from tracer.store import annotations, masking, raw, reports, threads
+from tracer.store import annotations, chunks, masking, raw, reports, threads
 from tracer.store.models import Run, Thread, storable
 from tracer.store.sealing import unseal_text
 from tracer.store.view import View, held
@@ -120,21 +121,37 @@ def rows(runs: Iterable[Run]) -> list[RunRow]:
     """Rows for runs of any threads, in two queries at most."""
     runs = list(runs)
     prefetch_related_objects(runs, "thread")
-    originals = Thread.objects.filter(id__in={run.thread.family for run in runs})
-    views = {original.id: View(masking.of(original)) for original in originals}
+    views = views_of(run.thread for run in runs)
     return [_row(run, views[run.thread.family]) for run in runs if run.thread.family in views]
+
+
+def views_of(some: Iterable[Thread]) -> dict[str, View]:
+    """The view of each family, by its id, in one query. One that has been erased has none."""
+    originals = Thread.objects.filter(id__in={thread.family for thread in some})
+    return {original.id: View(masking.of(original)) for original in originals}
 
 
 def notes(run: Run) -> list[ShownNote]:
     stored = annotations.notes([run])[run.id]
-    return [ShownNote(n.pk, n.author, n.created, text(run.thread, body)) for n, body in stored]
+    if not stored:
+        return []
+    mask = View(masking.current(run.thread)).text
+    return [ShownNote(n.pk, n.author, n.created, mask(body)) for n, body in stored]
 
 
-def latest_code(agent: str) -> AgentCode | None:
-    """The agent as its newest run, replays aside, recorded it."""
-    runs = Run.objects.filter(agent=storable(agent), replay=False, events__gt=0)
-    run = runs.select_related("thread").order_by("-started").first()
-    return open_thread(run.thread).recording(run).agent if run else None
+def latest_code(agents: Iterable[str]) -> dict[str, AgentCode]:
+    """Each agent as its newest run, replays aside, recorded it."""
+    begun = Run.objects.filter(replay=False, events__gt=0).order_by("-started").values("id")
+    newest = [Subquery(begun.filter(agent=storable(name))[:1]) for name in agents]
+    runs = list(Run.objects.filter(id__in=newest).select_related("thread"))
+    logs, views = chunks.load(runs), views_of(run.thread for run in runs)
+    found = {}
+    for run in runs:
+        start = next((each for each in logs[run.id].events() if type(each) is RunStart), None)
+        view = views.get(run.thread.family)
+        if start and view and (code := view.agent(start.agent)):
+            found[run.agent] = code
+    return found
 
 
 def text(thread: Thread, text: str) -> str:

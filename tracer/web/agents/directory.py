@@ -17,21 +17,25 @@ class Listing:
 
 
 def everyone() -> list[Listing]:
-    registered = {agent.name: agent for agent in catalog.agents()}
-    activity = stats.agents()
-    return [
-        _listing(name, registered.get(name), activity.get(name))
-        for name in sorted(registered.keys() | activity.keys(), key=str.casefold)
-    ]
+    return _listings()
 
 
 def find(typed: str) -> Listing:
-    known = {each.name: each for each in everyone()}
-    if name := catalog.spelled(typed, known):
-        return known[name]
-    raise NotFoundError(f'There is no agent named "{typed}". There are: {catalog.listed(known)}.')
+    return _listings(typed)[0]
 
 
-def _listing(name: str, agent: catalog.Agent | None, activity: stats.Activity | None) -> Listing:
-    code = agent.code if agent else door.latest_code(name) or AgentCode(name)
-    return Listing(name, code, agent, activity)
+def _listings(only: str | None = None) -> list[Listing]:
+    registered = {agent.name: agent for agent in catalog.agents()}
+    activity = stats.agents()
+    names = sorted(registered.keys() | activity.keys(), key=str.casefold)
+    if only is not None:
+        if not (name := catalog.spelled(only, names)):
+            known = catalog.listed(names)
+            raise NotFoundError(f'There is no agent named "{only}". There are: {known}.')
+        names = [name]
+    code = door.latest_code(name for name in names if name not in registered)
+    code |= {name: agent.code for name, agent in registered.items()}
+    return [
+        Listing(name, code.get(name) or AgentCode(name), registered.get(name), activity.get(name))
+        for name in names
+    ]
