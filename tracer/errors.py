@@ -1,6 +1,7 @@
 """Refusals. Each message is written for the person who asked, and names the cause."""
 
 from collections.abc import Mapping
+from typing import Self
 
 
 class RefusalError(Exception):
@@ -12,6 +13,10 @@ class RefusalError(Exception):
         self.message = message
         self.fields = dict(fields or {})
         """What is wrong with each field of a form or request."""
+
+    @classmethod
+    def about(cls, field: str, message: str) -> Self:
+        return cls(message, {field: message})
 
 
 class ForbiddenError(RefusalError):

@@ -6,7 +6,7 @@ from langchain.agents.middleware import ModelRetryMiddleware, before_model
 from tests.store.stored import EMAIL, pii, questions, redactor, replay, store
 from tests.support.script import calls
 from tracer.errors import ForbiddenError, InvalidError
-from tracer.store import door, notes, search, threads
+from tracer.store import annotations, door, notes, search, threads
 from tracer.store.models import Run
 from tracer.store.search import Filters
 
@@ -154,3 +154,11 @@ def test_notes_and_tags_can_be_found_until_they_are_removed():
     notes.remove(run, note.id, author="ana")
     assert notes.untag(run, "to do") == ["live", "‹email›"]
     assert questions(q="regression") == questions(tag="to do") == []
+
+
+def test_tags_that_look_the_same_once_masked_are_all_kept():
+    [run] = threads.runs(store("Hello"))
+    for name in ("al@corp.example", "bo@corp.example", "bug"):
+        notes.tag(run, name)
+
+    assert annotations.tags(run) == ["al@corp.example", "bo@corp.example", "bug"]

@@ -28,7 +28,7 @@ def find(value: str) -> Iterator[Thread]:
     value = value.strip()
     if not _SHORTEST <= len(value) <= limits.SEARCH_LENGTH:
         message = f"The value needs {_SHORTEST} to {limits.SEARCH_LENGTH} characters."
-        raise InvalidError(message, {"value": message})
+        raise InvalidError.about("value", message)
     masks = Masks((), settings.TRACER_PATTERNS)
     whole = (kind for start, end, kind in masks.scanner.scan(value) if end - start == len(value))
     wanted = masks.add(value, next(whole, "value"))

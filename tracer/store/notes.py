@@ -16,7 +16,7 @@ from tracer.store.sealing import seal_text
 def add(run: Run, text: str, author: str) -> door.ShownNote:
     text = text.replace("\r\n", "\n").strip()
     if not 0 < len(text) <= limits.NOTE_LENGTH:
-        raise _invalid("text", f"A note needs 1 to {limits.NOTE_LENGTH:,} characters.")
+        raise InvalidError.about("text", f"A note needs 1 to {limits.NOTE_LENGTH:,} characters.")
     run = _lock(run)
     note = Note.objects.create(run=run, author=storable(author), text=seal_text(run.thread, text))
     revise(run)
@@ -30,7 +30,7 @@ def remove(run: Run, note_id: int, *, author: str | None = None) -> None:
     note = Note.objects.filter(run=run, id=note_id).first()
     if note is None:
         raise NotFoundError("This run has no such note.")
-    if author is not None and note.author != author:
+    if author is not None and note.author != storable(author):
         raise ForbiddenError(f"Only {note.author} or an admin can remove this note.")
     note.delete()
     revise(run)
@@ -41,16 +41,21 @@ def set_tags(run: Run, tags: Iterable[str]) -> list[str]:
     """Replace the tags that people gave the run; those it was invoked with stay. Returns all."""
     locked = _lock(run)
     row = door.rows([locked])[0]
-    # A page sends back the masked form of a tag that it was shown.
-    stored = dict(zip(row.added_tags, annotations.tags(locked), strict=True))
+    # A page sends back the masked form that it was shown, which several tags may share.
+    stored: dict[str, list[str]] = {}
+    for shown, each in zip(row.added_tags, annotations.tags(locked), strict=True):
+        stored.setdefault(shown, []).append(each)
     names: dict[str, str] = {}
     for name in filter(None, (" ".join(tag.split()) for tag in tags)):
-        if len(name) > limits.NAME_LENGTH:
-            raise _invalid("tags", f"A tag can have at most {limits.NAME_LENGTH} characters.")
+        if len(name) > limits.NAME_LENGTH and name not in stored:
+            raise InvalidError.about(
+                "tags", f"A tag can have at most {limits.NAME_LENGTH} characters."
+            )
         if name not in row.recorded_tags:
-            names.setdefault(name.casefold(), stored.get(name, name))
+            for each in stored.get(name, [name]):
+                names.setdefault(each.casefold(), each)
     if len(names) > limits.TAGS_PER_RUN:
-        raise _invalid("tags", f"A run can have at most {limits.TAGS_PER_RUN} tags.")
+        raise InvalidError.about("tags", f"A run can have at most {limits.TAGS_PER_RUN} tags.")
     annotations.set_tags(locked, names.values())
     revise(locked)
     run.tags = locked.tags
@@ -73,7 +78,3 @@ def _lock(run: Run) -> Run:
     if locked := threads.lock_run(run.id):
         return locked
     raise NotFoundError(f"Run {run.id} has been erased.")
-
-
-def _invalid(field: str, message: str) -> InvalidError:
-    return InvalidError(message, {field: message})

@@ -70,5 +70,6 @@ def test_a_socket_opens_only_for_a_session_on_tracers_own_pages(server):
     cookie = f"tracer_session={session}"
     assert opens(server, server.url, Cookie=cookie)
     assert not opens(server, server.url)
-    for origin in ("http://elsewhere.example", f"http://127.0.0.1:{server.port + 1}", "null"):
+    next_port = f"http://127.0.0.1:{server.port + 1}"
+    for origin in ("http://elsewhere.example", next_port, "null", "http://["):
         assert not opens(server, origin, Cookie=cookie)

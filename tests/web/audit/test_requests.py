@@ -4,8 +4,9 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.store.stored import EMAIL, deliver, pii, place_of, split, store, talk
 from tests.support.script import calls
+from tracer import limits
 from tracer.recording.events import SpanEnd
-from tracer.store.access import log
+from tracer.store.access import log, tokens
 from tracer.store.audit.models import Item
 from tracer.store.models import Thread
 
@@ -90,6 +91,23 @@ def test_a_bad_filter_is_refused_by_name(client_as, query):
     reply = client_as("auditor").get(f"/audit?{query}")
     assert reply.status_code == 422
     assert query.partition("=")[0] in reply.text
+
+
+def test_a_review_of_an_entry_that_is_no_number_is_refused(client_as):
+    reply = client_as("auditor").post("/audit/review", {"item": "x", "state": "accepted"})
+    assert reply.status_code == 422
+
+
+def test_a_token_with_the_longest_name_reviews_and_removes_its_own_note(thread, client):
+    def send(role, method, path, body):
+        secret = tokens.create("n" * limits.NAME_LENGTH, role, by="test")[1]
+        return method(f"/api/v1/{path}", body, JSON, headers={"Authorization": f"Bearer {secret}"})
+
+    review = {"items": [Item.objects.first().pk], "state": "flagged"}
+    assert send("auditor", client.post, "audit/reviews", review).status_code == 200
+    notes = f"runs/{thread.own_runs.get().id}/notes"
+    note = send("developer", client.post, notes, {"text": "Odd"}).json()
+    assert send("developer", client.delete, f"{notes}/{note['id']}", "").status_code == 204
 
 
 def test_a_review_returns_only_to_the_audit(thread, client_as):

@@ -17,5 +17,5 @@ def parse_name(text: str) -> str:
     name = " ".join(unicodedata.normalize("NFKC", text.lstrip("\ufeff")).split())
     if not (name and name.isprintable() and len(name) <= limits.NAME_LENGTH):
         problem = f"A name takes 1 to {limits.NAME_LENGTH} printable characters."
-        raise InvalidError(problem, {"name": problem})
+        raise InvalidError.about("name", problem)
     return name

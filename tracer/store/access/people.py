@@ -42,7 +42,7 @@ def add(name: str, role: str, *, by: str) -> Person:
         person = Person.objects.create(name=name, role=role, password=make_password(None))
     except IntegrityError:
         problem = f"There is already a person named {name}."
-        raise ConflictError(problem, {"name": problem}) from None
+        raise ConflictError.about("name", problem) from None
     log.append(by, "person added", name, details={"role": role})
     return person
 

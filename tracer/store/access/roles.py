@@ -66,5 +66,5 @@ def parse_role(text: str, among: tuple[Role, ...] = tuple(Role)) -> Role:
     name = text.strip().lower()
     if name not in among:
         problem = f"The role must be one of {', '.join(among)}."
-        raise InvalidError(problem, {"role": problem})
+        raise InvalidError.about("role", problem)
     return Role(name)

@@ -40,8 +40,7 @@ class Counts:
 def matching(filters: Filters) -> QuerySet[Item]:
     f = filters
     if f.since and f.until and f.since > f.until:
-        problem = "The period ends before it starts."
-        raise InvalidError(problem, {"until": problem})
+        raise InvalidError.about("until", "The period ends before it starts.")
     # `replay=False` would be spelled `NOT replay`, for which SQLite uses no index.
     found = Item.objects.filter(replay__in=[f.replays])
     for name in ("state", "type", "agent", "middleware", "fingerprint"):

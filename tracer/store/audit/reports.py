@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
 
+from django.conf import settings
+
 from tracer import limits
 from tracer.analysis.privacy.masks import Masks
 from tracer.errors import TooLargeError
@@ -85,5 +87,6 @@ def _as_text(cell: object) -> str:
 
 def _log(filters: queue.Filters, form: str, rows: int, actor: Actor) -> None:
     actor.require("review")
-    chosen = {name: Masks().text(str(value)) for name, value in asdict(filters).items() if value}
+    masks = Masks((), settings.TRACER_PATTERNS)
+    chosen = {name: masks.text(str(value)) for name, value in asdict(filters).items() if value}
     log.append(actor.name, "export", "audit report", details={**chosen, "as": form, "rows": rows})

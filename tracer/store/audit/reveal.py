@@ -19,7 +19,7 @@ def reveal(thread: Thread, mask: str, reason: str, actor: Actor) -> str:
     reason = " ".join(reason.split())
     if not 0 < len(reason) <= limits.NOTE_LENGTH:
         problem = f"Give a reason of 1 to {limits.NOTE_LENGTH:,} characters. It goes in the log."
-        raise InvalidError(problem, {"reason": problem})
+        raise InvalidError.about("reason", problem)
     masks = masking.current(thread)
     secret = secret_behind(mask, masks)
     with transaction.atomic(durable=True):  # No later rollback can take the entry back.

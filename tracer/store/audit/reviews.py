@@ -8,12 +8,11 @@ from django.db import transaction
 
 from tracer import limits
 from tracer.errors import InvalidError, NotFoundError, TooLargeError
-from tracer.store import masking
+from tracer.store import door
 from tracer.store.access.roles import Actor
 from tracer.store.audit.models import Item, Review, State
-from tracer.store.models import Thread
+from tracer.store.models import storable
 from tracer.store.sealing import seal_text, unseal_text
-from tracer.store.view import View
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def review(
     comment = comment.replace("\r\n", "\n").strip()
     if len(comment) > limits.NOTE_LENGTH:
         problem = f"A comment can have at most {limits.NOTE_LENGTH:,} characters."
-        raise InvalidError(problem, {"comment": problem})
+        raise InvalidError.about("comment", problem)
     if not ids:
         raise InvalidError("Choose at least one entry to review.")
     if len(ids) > limits.PAGE_SIZE:
@@ -47,8 +46,9 @@ def review(
     if everywhere:
         prints = chosen.exclude(fingerprint="").values("fingerprint")
         chosen |= Item.objects.filter(fingerprint__in=prints)
+    author = storable(actor.name)
     Review.objects.bulk_create(
-        Review(item=item, state=state, author=actor.name, comment=seal_text(item.thread, comment))
+        Review(item=item, state=state, author=author, comment=seal_text(item.thread, comment))
         for item in chosen.select_related("thread").defer("thread__secrets")
     )
     return chosen.update(state=state)
@@ -62,8 +62,7 @@ def history(items: Iterable[int]) -> dict[int, list[ShownReview]]:
     """The reviews of each item that has any, from the oldest, in two queries."""
     found = Review.objects.filter(item__in=items).select_related("item__thread").order_by("id")
     reviews = list(found)
-    families = Thread.objects.in_bulk({each.item.thread.family for each in reviews if each.comment})
-    views = {id_: View(masking.of(original)) for id_, original in families.items()}
+    views = door.views_of(each.item.thread for each in reviews if each.comment)
     shown: dict[int, list[ShownReview]] = {}
     for each in reviews:
         thread = each.item.thread

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
@@ -101,4 +100,4 @@ def _same_origin(scope: dict[str, Any]) -> bool:
     if not origin or origin == settings.TRACER_PUBLIC_URL:
         return True
     known = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
-    return known and urlsplit(origin).netloc == host
+    return known and origin.partition("://")[2] == host

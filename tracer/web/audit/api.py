@@ -56,11 +56,8 @@ def fix_outcome(request: Request, thread_id: str, key: str) -> fixes.Outcome:
 
 
 @router.post("/threads/{thread_id}/reveal", auth=allow("reveal"), response=schemas.Revealed)
-def reveal_value(
-    request: Request, response: HttpResponse, thread_id: str, body: schemas.RevealRequest
-) -> dict[str, str]:
+def reveal_value(request: Request, thread_id: str, body: schemas.RevealRequest) -> dict[str, str]:
     """The raw value behind a mask. Who asked, and why, goes to the access log first."""
-    response["Cache-Control"] = "no-store"
     return {"value": reveal(threads.get(thread_id), body.mask, body.reason, request.actor)}
 
 

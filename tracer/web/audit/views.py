@@ -5,7 +5,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from tracer.analysis.privacy import leaks
@@ -115,7 +114,6 @@ def review(request: Request) -> HttpResponse:
 
 @needs("reveal")
 @require_POST
-@never_cache
 def reveal_value(request: Request) -> HttpResponse:
     thread, form = threads.get(request.POST.get("thread", "")), request.POST
     value = reveal(thread, form.get("mask", ""), form.get("reason", ""), request.actor)
