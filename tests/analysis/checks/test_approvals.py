@@ -203,3 +203,19 @@ def test_the_tool_that_runs_is_the_requests_whatever_the_call_names(swaps, ran, 
     [call] = spans(runs[1], kind="tool")
     assert call.name == call.output.messages[0].name == ran
     assert f"swap changed {change} after" in only(runs, "changed_after_check").message
+
+
+@pytest.mark.parametrize("holds_back", [True, False])
+def test_a_refusal_before_several_calls_is_about_those_that_the_hook_holds_back(holds_back):
+    @after_model
+    def gate(state, runtime):
+        asked = state["messages"][-1].tool_calls
+        if asked and interrupt("Allow it?") == "no" and holds_back:
+            return {"messages": [ToolMessage("Denied.", tool_call_id=asked[0]["id"])]}
+        return None
+
+    both = calls("lookup", {"query": "a"}, {"query": "b"})
+    runs = play([gate], both, "Done.", turns=["Go", Command(resume="no")])
+    assert {each.code for each in findings(runs)} == (
+        set() if holds_back else {"rejected_call_ran"}
+    )

@@ -13,10 +13,14 @@ from tracer.recording.spans import Span
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     reported = set()
-    for decision, call in decided(run, earlier):
+    executed = list(decided(run, earlier))
+    ran = {decision.approval.call_id for decision, _ in executed}
+    for decision, call in executed:
         approval = decision.approval
         if decision.verdict != "reject" or approval.call_id in reported:
             continue
+        if any(each.get("id") not in ran for each in approval.calls):
+            continue  # One question stood before several calls, and was about those held back.
         reported.add(approval.call_id)
         culprit, how = _cause(run, approval, call)
         who = hook_of(culprit) if culprit else approval.asker

@@ -9,6 +9,7 @@ from rapidfuzz import fuzz
 from tracer.analysis.history import History
 from tracer.analysis.privacy import walk
 from tracer.recording.contents import Contents, Snapshot
+from tracer.recording.spans import Attempt
 from tracer.recording.values import Digest, Instance, Message
 
 _MESSAGE_FIELDS = {
@@ -18,9 +19,11 @@ _MESSAGE_FIELDS = {
     "system": "system prompt",
 }
 _FIELDS = {"args": "tool arguments", "structured_response": "structured response"}
-CONTENT_FIELDS = frozenset({*_MESSAGE_FIELDS.values(), *_FIELDS.values(), "message"})
+MESSAGE_FIELDS = frozenset({*_MESSAGE_FIELDS.values(), "message"})
+CONTENT_FIELDS = frozenset({*MESSAGE_FIELDS, *_FIELDS.values()})
 """Any other field is a key of the state."""
 _NOT_CONTENT = frozenset({"model", "tools", "tool_choice", "response_format", "settings", "id"})
+_UPDATE = "update.messages"
 _CANDIDATES = 8
 """A message that has no earlier id is compared with this many of the latest."""
 
@@ -56,12 +59,29 @@ def snapshot_pairs(before: Snapshot | None, after: Snapshot | None) -> Iterator[
             yield from message_pairs(contents, given, walk.pieces(contents, new))
 
 
-def update_pairs(sources: list[Snapshot | None], result: Snapshot | None) -> Iterator[Pair]:
-    """A wrap hook's `Command` may rewrite a message of the state, or the handler's result."""
-    if result is not None and "update.messages" in result:
-        names = ("state.messages", "messages", "update.messages")
-        given = [d for each in sources for name in names for d in History.of(each, name).digests]
-        yield from message_pairs(result.contents, given, History.of(result, names[-1]).digests)
+def result_pairs(
+    request: Snapshot | None, attempts: list[Attempt], result: Snapshot
+) -> Iterator[Pair]:
+    """What a wrap hook returned, with what any call of its handler returned or raised.
+
+    Either may hold its messages in a `Command`, and the hook's may rewrite those of the state.
+    """
+    last = attempts[-1].response if attempts else None
+    yield from snapshot_pairs(last, result)
+    if len(attempts) == 1 and last is not None and last.digests.keys() == result.digests.keys():
+        return
+    contents, returned = result.contents, _replies(result)
+    given = History.of(request, "state.messages").digests if _UPDATE in result else []
+    given = given + [digest for attempt in attempts for digest in _replies(attempt.response)]
+    yield from message_pairs(contents, given, returned)
+    error = attempts[-1].end.error if attempts and attempts[-1].end else None
+    if error and (detail := contents.snapshot(error.detail)):
+        for message in _messages(contents, returned):
+            yield from value_pairs("error", detail.get("message"), message.text, True)
+
+
+def _replies(response: Snapshot | None) -> list[Digest]:
+    return History.of(response).digests + History.of(response, _UPDATE).digests
 
 
 def message_pairs(contents: Contents, before: list[Digest], after: list[Digest]) -> Iterator[Pair]:

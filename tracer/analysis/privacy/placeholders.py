@@ -40,6 +40,8 @@ _SAYS_OTHERWISE = re.compile(
 )
 """These mark text that was cut for its size or replaced by a notice, not for what it holds."""
 _MARKUP = re.compile(r"<(?:[a-zA-Z]\w?|div|span|code|pre|strong|html|body|table|think)>")
+_REMARK = re.compile(rf"[\[<(【]{_INSIDE}[\]>)】]")
+_NAMES_PERSONAL = re.compile(rf"(?i)(?<![a-z])(?!removed)(?:{PERSONAL}|personal)(?![a-z])")
 _NOT_A_TYPE = {"redacted", "masked", "hash", "hashed", "removed", "hidden", "censored", "pii"}
 
 
@@ -67,6 +69,13 @@ def placeholders(text: str) -> list[Placeholder]:
             strategy: Strategy = "mask" if "mask" in mark.lower() else "redact"
             found.append(Placeholder(*match.span(), strategy, _label(mark), certain))
     return found
+
+
+def is_notice(text: str) -> bool:
+    """Whether a text is one bracketed remark that names nothing personal: `[old tool output]`."""
+    if not _REMARK.fullmatch(text) or _SAYS_SO.search(text) or _HASH.search(text):
+        return False
+    return _NAMES_PERSONAL.search(text) is None
 
 
 def _label(mark: str) -> str:

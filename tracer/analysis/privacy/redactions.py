@@ -10,15 +10,16 @@ from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.edits import Edit, Removal
 from tracer.analysis.privacy.pairs import (
     CONTENT_FIELDS,
+    MESSAGE_FIELDS,
     Pair,
     field_name,
     laid_out_like,
     message_pairs,
+    result_pairs,
     snapshot_pairs,
-    update_pairs,
     value_pairs,
 )
-from tracer.analysis.privacy.placeholders import Strategy
+from tracer.analysis.privacy.placeholders import Strategy, is_notice
 from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
@@ -29,6 +30,7 @@ _PSEUDONYMISED = ("user message", "tool result")
 """In a reply and its tool calls, such a middleware mostly turns pseudonyms back into names."""
 _CODE = re.compile(r"(?!.*(?:REDACT|MASK|XXX))[\w:-]+", re.ASCII)
 _PRIVACY_GUARD = re.compile(r"(?i)pii|privacy|sensitive|personal.?(?:data|info)|隐私|敏感|个人信息")
+_SENTENCE = re.compile(r"\s\S+\s|[，。]")
 _QUOTED = re.compile(
     r"""(?<!\w)['"“「]([^'"“”「」]{2,80})['"”」](?!:)|[:：] ?([^'":：]{2,80}?)[.。]?$"""
 )
@@ -92,6 +94,8 @@ class Redactions:
     def _in(self, pair: Pair, span: Span | None) -> Iterator[Redaction]:
         if pair.field not in CONTENT_FIELDS and _CODE.fullmatch(pair.after):
             return  # A state key that goes from "start" to "STEP_1" is keeping count.
+        if is_notice(pair.after) and _is_cleared(pair, span):
+            return
         is_redactor = bool(span and _REDACTOR.search(span.name)) and pair.field in _PSEUDONYMISED
         key = (pair.before, pair.after, pair.is_copy, is_redactor)
         if key not in self._edits:
@@ -144,6 +148,13 @@ class Redactions:
             source = Pair(field_name("", message), message.text, "", False)
             for start, end, kind in self._scanner.scan(source.before):
                 yield Redaction(source.before[start:end], kind, "block", span, source, (start, 0))
+
+
+def _is_cleared(pair: Pair, span: Span | None) -> bool:
+    """Whether a whole message gave way for its age, size or subject, and not for a value in it."""
+    if span and (_REDACTOR.search(span.name) or _PRIVACY_GUARD.search(span.name)):
+        return False
+    return pair.field in MESSAGE_FIELDS and _SENTENCE.search(pair.before) is not None
 
 
 def _refusal(span: Span) -> str:
@@ -201,11 +212,8 @@ def _hook_pairs(span: Span) -> Iterator[Pair]:
         yield from snapshot_pairs(given, result)
     for attempt in span.attempts:
         yield from snapshot_pairs(given, attempt.request)
-    if span.is_wrap and end and end.changed:
-        response = span.attempts[-1].response if span.attempts else None
-        yield from snapshot_pairs(response, result)
-        if "update.messages" in end.changed:
-            yield from update_pairs([given, response], result)
+    if span.is_wrap and end and end.changed and result is not None:
+        yield from result_pairs(given, span.attempts, result)
 
 
 def _pairs_across_hidden_hooks(run: Recording) -> Iterator[Pair]:
