@@ -31,8 +31,5 @@ def renamed(bodies: Iterable[bytes]) -> Iterator[bytes]:
         yield wire.pack_batch(batch)
 
 
-def post(server: servers.Running, bodies: Iterable[bytes]) -> None:
-    with server.client() as client:
-        for body in bodies:
-            headers = {"Content-Type": wire.CONTENT_TYPE}
-            client.post(wire.INGEST_PATH, content=body, headers=headers).raise_for_status()
+def post(server: servers.Running, bodies: Iterable[bytes], senders: int = 1) -> None:
+    server.post(wire.INGEST_PATH, bodies, {"Content-Type": wire.CONTENT_TYPE}, senders)

@@ -7,7 +7,8 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +38,16 @@ class Running:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         options = {"timeout": 300, "trust_env": False, "follow_redirects": True}
         return httpx.Client(base_url=self.url, headers=headers, **options)
+
+    def post(
+        self, path: str, bodies: Iterable[bytes], headers: dict[str, str], senders: int = 1
+    ) -> None:
+        with self.client() as client, ThreadPoolExecutor(senders) as pool:
+            replies = pool.map(
+                lambda body: client.post(path, content=body, headers=headers), bodies
+            )
+            for reply in replies:
+                reply.raise_for_status()
 
     def query(self, sql: str) -> Any:
         if isinstance(self.database, Path):

@@ -12,8 +12,9 @@ from tests.support.services import PostgreSQL
 
 SHAPES = ("short", "long", "fat")
 TRACER_COUNTS = {"short": 300, "long": 2, "fat": 10}
-PEER_COUNTS = {"short": 60, "long": 1, "fat": 3}
+PEER_COUNTS = {"short": 100, "long": 1, "fat": 3}
 _SETTLE_SECONDS = 5
+_SENDERS = 2
 
 
 @dataclass
@@ -102,10 +103,10 @@ def _idle(name: str, server: servers.Running) -> Figures:
 
 
 def _tracer(bench: Bench, server: servers.Running, figures: Figures) -> Figures:
-    short, count = WORKLOADS["short"], 600
+    short, count = WORKLOADS["short"], 1_000
     warm_up, *bodies = batches.recorded(short, range(count + 20), together=20)
     batches.post(server, [warm_up])
-    figures.a_second = count * 1000 / milliseconds(lambda: batches.post(server, bodies))
+    figures.a_second = count * 1000 / milliseconds(lambda: batches.post(server, bodies, _SENDERS))
     servers.check_spans(server, count, count * short.spans)
     for shape, count in TRACER_COUNTS.items():
         before = server.disk_bytes()
@@ -130,9 +131,7 @@ def _peer(
 
     def store(some: list[tuple[bytes, int]]) -> None:
         expected = server.query(stored) + sum(spans for _, spans in some)
-        with server.client() as client:
-            for body, _ in some:
-                client.post("/v1/traces", content=body, headers=headers).raise_for_status()
+        server.post("/v1/traces", (body for body, _ in some), headers, _SENDERS)
         server.await_count(stored, expected)
 
     for shape, count in PEER_COUNTS.items():
