@@ -30,7 +30,7 @@ def remove(run: Run, note_id: int, *, author: str | None = None) -> None:
     note = Note.objects.filter(run=run, id=note_id).first()
     if note is None:
         raise NotFoundError("This run has no such note.")
-    if author is not None and note.author != storable(author):
+    if author is not None and note.author != author:
         raise ForbiddenError(f"Only {note.author} or an admin can remove this note.")
     note.delete()
     revise(run)

@@ -63,7 +63,8 @@ class Token(models.Model):
     @property
     def actor(self) -> Actor:
         # The suffix keeps a token apart from a person of the same name in the log.
-        return Actor(f"{self.name} (token)", self.role)
+        suffix = " (token)"
+        return Actor(self.name[: limits.NAME_LENGTH - len(suffix)] + suffix, self.role)
 
 
 class LogEntry(models.Model):

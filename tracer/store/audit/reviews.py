@@ -11,7 +11,6 @@ from tracer.errors import InvalidError, NotFoundError, TooLargeError
 from tracer.store import door
 from tracer.store.access.roles import Actor
 from tracer.store.audit.models import Item, Review, State
-from tracer.store.models import storable
 from tracer.store.sealing import seal_text, unseal_text
 
 
@@ -46,9 +45,8 @@ def review(
     if everywhere:
         prints = chosen.exclude(fingerprint="").values("fingerprint")
         chosen |= Item.objects.filter(fingerprint__in=prints)
-    author = storable(actor.name)
     Review.objects.bulk_create(
-        Review(item=item, state=state, author=author, comment=seal_text(item.thread, comment))
+        Review(item=item, state=state, author=actor.name, comment=seal_text(item.thread, comment))
         for item in chosen.select_related("thread").defer("thread__secrets")
     )
     return chosen.update(state=state)
