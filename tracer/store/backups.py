@@ -16,7 +16,7 @@ from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from tracer.errors import ConflictError, InvalidError
-from tracer.store import keys
+from tracer.store import dialect, keys
 from tracer.store.access.models import LogEntry
 from tracer.store.models import Thread
 
@@ -84,19 +84,13 @@ def _write_tables(file: IO[bytes]) -> int:
     count, tables = 0, _tables()
     if not tables:
         raise ConflictError("The database is empty. Is TRACER_DATA or TRACER_DATABASE_URL right?")
-    # Not `atomic`, which on SQLite takes the write lock and would stop ingest meanwhile.
-    with connection.cursor() as cursor:
-        sqlite = connection.vendor == "sqlite"
-        cursor.execute("BEGIN" if sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-        try:
-            _write(file, list(MigrationExecutor(connection).loader.applied_migrations))
-            for table, model in tables.items():
-                for rows in _pages(model):
-                    _write(file, [table, rows])
-                    count += len(rows)
-            _write(file, None)
-        finally:
-            cursor.execute("ROLLBACK")
+    with dialect.one_moment():
+        _write(file, list(MigrationExecutor(connection).loader.applied_migrations))
+        for table, model in tables.items():
+            for rows in _pages(model):
+                _write(file, [table, rows])
+                count += len(rows)
+        _write(file, None)
     return count
 
 

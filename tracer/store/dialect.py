@@ -1,6 +1,7 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from itertools import product
 from operator import or_
@@ -105,6 +106,18 @@ def lock_table(model: type[models.Model]) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(f"LOCK TABLE {connection.ops.quote_name(model._meta.db_table)}")
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Read the database as it is now. On SQLite, `atomic` would take the write lock meanwhile."""
+    with connection.cursor() as cursor:
+        sqlite = connection.vendor == "sqlite"
+        cursor.execute("BEGIN" if sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
 
 
 def compact_index() -> None:

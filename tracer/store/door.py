@@ -86,11 +86,10 @@ class Shown:
 
     def _recording(self, place: int) -> Recording:
         run, contents = self.runs[place], self._contents
-        log = self._raw.logs[run.id]
-        shares = place == self._latest and not run.ended
-        if run.events and not shares and not self._is_complete(place):
+        is_live = place == self._latest and not run.ended  # `_contents` holds its text back.
+        if run.events and not is_live and not self._is_complete(place):
             contents = MaskedContents(self._raw.contents, self.view.masks, self._held(place))
-        return self.view.recording(log.events(), contents, self.view.agent)
+        return self.view.recording(self._raw.logs[run.id].events(), contents, self.view.agent)
 
     @cached_property
     def _latest(self) -> int:
