@@ -14,7 +14,7 @@ from langchain_core.language_models import BaseChatModel
 import tracer
 from tests.support.script import lookup, script
 from tracer.errors import InvalidError, NotFoundError, TooLargeError
-from tracer.runner import catalog, stacks
+from tracer.runner import catalog, checking, stacks
 from tracer.runner.stacks import Edit
 from tracer.runner.worker import building, offers
 
@@ -224,3 +224,9 @@ def test_saving_makes_a_version_only_when_the_stack_changed(own):
         stacks.save("a/b", own, "ann")
     stacks.delete("lean")
     assert stacks.saved() == []
+
+
+@pytest.mark.parametrize("text", ["NaN", "Infinity"])
+def test_a_number_that_json_lacks_is_not_taken_for_null(text):
+    schema = {"properties": {"limit": {"type": ["integer", "null"]}}}
+    assert text in checking.problems(schema, {"limit": json.loads(text)})["limit"]

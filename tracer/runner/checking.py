@@ -73,8 +73,9 @@ def _inside(value: Any) -> Any:
 
 
 def _encodable(value: Any) -> Any:
-    """The validator reads UTF-8, which has no lone surrogates."""
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    """The validator reads UTF-8, which has no lone surrogates, and would take NaN for null."""
+    text = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return json.loads(text, parse_constant=str)
 
 
 def _explained(error: jsonschema_rs.ValidationError) -> str:

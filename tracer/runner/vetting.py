@@ -24,6 +24,7 @@ from tracer.store import sealing
 
 _LOOK_SECONDS = 0.02
 _PATIENCE_SECONDS = 3
+_MEMORY_SECONDS = 60
 
 
 class Question(Struct, frozen=True):
@@ -35,7 +36,8 @@ def problems(agent: str, entry: Entry) -> Problems:
     """Without an answer in time there are none, and the run itself reports a refusal."""
     if connection.in_atomic_block or not catalog.worker_ready():  # No worker would see the row.
         return {}
-    problem = _asked(orders.dump(Question(agent, entry)), catalog.edition())
+    period = time.monotonic() // _MEMORY_SECONDS
+    problem = _asked(orders.dump(Question(agent, entry)), catalog.edition(), period)
     named = [name for name in entry.arguments if re.search(rf"\b{re.escape(name)}\b", problem)]
     suspects = named or list(entry.arguments)
     return {suspects[0] if len(suspects) == 1 else "": problem} if problem else {}
@@ -55,8 +57,8 @@ def expire() -> None:
 
 
 @lru_cache(maxsize=256)
-def _asked(question: str, edition: object) -> str:
-    """An answer holds for one edition of the workers' code."""
+def _asked(question: str, edition: object, period: float) -> str:
+    """Silence is remembered too, or a check would wait for busy workers once for each thread."""
     row = Vetting.objects.create(question=sealing.seal(None, question.encode()))
     deadline = time.monotonic() + _PATIENCE_SECONDS
     with suppress(OperationalError):
