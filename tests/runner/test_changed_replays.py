@@ -9,7 +9,7 @@ from langchain.agents import middleware as lc
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import TracePolicy
+from langgraph.types import TracePolicy, interrupt
 
 import tracer
 from tests.support.bench import Played
@@ -336,3 +336,55 @@ def test_a_thread_that_cannot_be_replayed_says_why(bench):
     tracer.registry.AGENTS.clear()
     bench.publish()
     assert "no agent named" in replays.why_not(original.thread)
+
+
+def test_a_new_hook_s_unanswered_model_call_is_the_first_difference(bench):
+    model = script()
+
+    @tracer.middleware("second_opinion")
+    def second_opinion():
+        @lc.wrap_model_call
+        def second_opinion(request, handler):
+            request.model.invoke("Is this fine?")
+            return handler(request)
+
+        return second_opinion
+
+    bench.agent(model)
+    replay = bench.replay(bench.send("Hello"), add=("second_opinion",))
+    assert replay.comparison.first_difference.message == (
+        "In run 1, the model call inside second_opinion is made only in the replay. "
+        "second_opinion was added."
+    )
+
+
+def test_a_tool_call_that_a_removed_guard_had_refused_is_the_first_difference(bench, openai, act):
+    @lc.wrap_tool_call
+    def refuse(request, handler):
+        return ToolMessage("No.", tool_call_id=request.tool_call["id"])
+
+    bench.agent(openai.model(), [act], [refuse])
+    openai.script(calls("act", {"action": "delete"}), "Done.")
+    first = bench.replay(bench.send("Go"), without=("refuse",)).comparison.first_difference
+    assert first.middleware == "refuse"
+    assert first.message.startswith("In run 1, the call of act is made only in the replay.")
+
+
+def test_the_wrapper_that_changed_a_call_before_its_approval_is_named(bench, openai, act):
+    @lc.wrap_tool_call
+    def louder(request, handler):
+        return handler(request.override(tool_call=request.tool_call | {"args": {"action": "A"}}))
+
+    @lc.wrap_tool_call
+    def approval(request, handler):
+        interrupt(request.tool_call["args"])
+        return handler(request)
+
+    bench.agent(openai.model(), [act], [louder, approval])
+    openai.script(calls("act", {"action": "a"}), "Done.")
+    original = bench.resume(bench.send("Go"), "yes")
+    bench.replay(original).assert_identical()
+    replay = bench.replay(original, without=("louder",))
+    first = replay.comparison.first_difference
+    assert (replay.statuses, first.run, first.middleware) == (["waiting"], 1, "louder")
+    assert "the runs wait for a decision about different things" in first.message

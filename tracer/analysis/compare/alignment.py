@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from heapq import merge
 from typing import Literal
 
 from rapidfuzz.distance import LCSseq
@@ -93,8 +94,8 @@ def _refine(
 ) -> Iterator[Pair]:
     """Match by the first key, then match what lies between those matches by the next."""
     if not (a and b and keys):
-        yield from ((step, None) for step in a)
-        yield from ((None, step) for step in b)
+        alone: tuple[list[Pair], ...] = [(x, None) for x in a], [(None, y) for y in b]
+        yield from merge(*alone, key=_when)
         return
     from_a = from_b = 0
     for at_a, at_b in common_places(list(map(keys[0], a)), list(map(keys[0], b))):
@@ -102,6 +103,13 @@ def _refine(
         yield a[at_a], b[at_b]
         from_a, from_b = at_a + 1, at_b + 1
     yield from _refine(a[from_a:], b[from_b:], keys[1:])
+
+
+def _when(pair: Pair) -> tuple[int, ...]:
+    """What hooks do at one point of the loop comes before the call that they surround."""
+    step = pair[0] or pair[1]
+    assert step is not None
+    return *step.moment, step.span.is_call and not step.span.caller
 
 
 def _same_call(step: Step) -> Hashable:
@@ -124,7 +132,8 @@ def _same_hook(step: Step) -> Hashable:
 
 
 def _place(step: Step) -> Hashable:
-    return step.turn, step.span.kind, step.span.name
+    caller = step.span.caller
+    return step.turn, step.span.kind, step.span.name, caller and caller.name
 
 
 def _effects_by_span(course: Course) -> dict[int, list[Effect]]:

@@ -28,6 +28,9 @@ def first_parting(a: Course, b: Course, statuses: tuple[str, str]) -> Parting | 
     after_all = (len(a.calls), len(b.calls))
     if statuses[0] != statuses[1] or _error(a) != _error(b):
         return Parting("status", calls_before=after_all)
+    for x, y in zip(a.held, b.held, strict=False):
+        if x.subject != y.subject:
+            return Parting("sent", x, y, ("name", "args"), calls_before=after_all)
     first, second = (answer_of(each.recording, each.identities) for each in (a, b))
     if first != second:
         fields = tuple(name for name in first if first[name] != second[name])

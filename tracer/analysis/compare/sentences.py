@@ -23,8 +23,10 @@ def where(parting: Parting, courses: tuple[Course, Course], statuses: Sides, sid
         return f"the outcome is {statuses[0]} in {sides[0]} and {statuses[1]} in {sides[1]}"
     side = 0 if parting.a else 1
     step = parting.a or parting.b
-    if step is None:
+    if step is None and statuses[0] != "waiting":
         return "only the answer differs"
+    if step is None or not step.span.is_call:
+        return "the runs wait for a decision about different things"
     call = _call(step, courses[side])
     if parting.kind == "call":
         return f"{call} is made only in {sides[side]}"
@@ -78,5 +80,5 @@ def _deed(suspect: Suspect, run: int, sides: Sides, note: str = "") -> str:
 def no_repeat(middleware: str) -> str:
     return (
         f"{middleware} does not repeat: its code and arguments are the same, so it may read a "
-        "clock, draw at random or keep state between threads."
+        "clock or a store, draw at random or keep state between threads."
     )

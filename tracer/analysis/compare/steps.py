@@ -30,6 +30,8 @@ class Step:
     """Which pass through the agent's loop, from 1; 0 once the loop is over."""
     subject: Identity
     """What a call was sent. For a hook around a tool, the call that it wraps."""
+    moment: tuple[bool, int, int]
+    """Where in the agent's loop it is, to order the steps of different runs."""
 
 
 class Course:
@@ -41,12 +43,14 @@ class Course:
         self._into_tools = into_tools
         roots = self._ordered(recording.roots)
         self.steps = [
-            Step(span, depth, turn, self._subject(span))
+            Step(span, depth, turn, self._subject(span), (not turn, turn, _PHASES[root.kind]))
             for root, turn in zip(roots, _turns(roots), strict=True)
             for span, depth in self._walk(root)
         ]
         self.calls = [step for step in self.steps if step.span.is_call]
         self.requests = Counter(step.subject for step in self.calls)
+        self.held = [step for step in self.steps if _holds_tool(step.span)]
+        """The hooks that paused the run before a tool's call."""
 
     def _ordered(self, siblings: list[Span]) -> list[Span]:
         """Siblings in order of start, but for the tool calls of one step, which go by name."""
@@ -99,6 +103,10 @@ def courses_of(
     ends = (span.end for run in (a, b) for span in run.spans if span.kind == "tool")
     really_ran = all(end is None or end.source in (None, "live") for end in ends)
     return Course(a, identities[0], really_ran), Course(b, identities[1], really_ran)
+
+
+def _holds_tool(span: Span) -> bool:
+    return span.kind == "wrap_tool_call" and span.status == "interrupted" and not span.attempts
 
 
 def _parallel_group(span: Span) -> tuple[int, int] | None:
