@@ -343,3 +343,60 @@ def test_any_stack_of_built_ins_replays_identically(bench, openai, act, seed):
     bench.agent(openai.model(), [act], chance.sample(stack, 5))
     openai.script(reply)
     bench.replay(bench.send("One, c@d.example", "Two", "Three")).assert_identical()
+
+
+def _edits_the_call(agent):
+    reply = agent.invoke(ask("Go"), ONE, interrupt_before=["tools"])["messages"][-1]
+    reply.tool_calls[0]["args"]["action"] = "b"
+    agent.update_state(ONE, {"messages": [reply]})
+    agent.invoke(None, ONE)
+
+
+def _answers_for_the_tool(agent):
+    reply = agent.invoke(ask("Go"), ONE, interrupt_before=["tools"])["messages"][-1]
+    result = ToolMessage("By hand.", tool_call_id=reply.tool_calls[0]["id"])
+    agent.update_state(ONE, {"messages": [result]}, as_node="tools")
+    agent.invoke(None, ONE)
+
+
+def _goes_back(agent):
+    agent.invoke(ask("Go"), ONE)
+    agent.invoke(ask("And?"), ONE)
+    earlier = next(each for each in agent.get_state_history(ONE) if each.next == ("tools",))
+    agent.invoke(None, earlier.config)
+
+
+def _resumes_nothing(agent):
+    agent.invoke(ask("Go"), ONE)
+    agent.invoke(None, ONE)
+
+
+@pytest.mark.parametrize(
+    "steer", [_edits_the_call, _answers_for_the_tool, _goes_back, _resumes_nothing]
+)
+def test_a_resumed_run_starts_where_the_program_put_it(bench, openai, act, steer):
+    def program(agent):
+        steer(agent)
+        agent.invoke(ask("Thanks"), ONE)
+
+    limit = lc.ModelCallLimitMiddleware(thread_limit=9)
+    bench.agent(openai.model(), [act], [limit], checkpointer=InMemorySaver())
+    openai.script(calls("act", {"action": "a"}), "Done.")
+    original = bench.outside(program)
+    replay = bench.replay(original)
+    replay.assert_identical()
+    assert replay.statuses == original.statuses
+
+
+def test_a_state_edited_while_an_approval_waits_is_replayed(bench, openai, act):
+    def program(agent):
+        asked = agent.invoke(ask("Go"), ONE)["messages"][0]
+        agent.update_state(ONE, {"messages": [asked.model_copy(update={"content": "Go on"})]})
+        agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), ONE)
+
+    approval = lc.HumanInTheLoopMiddleware({"act": True})
+    bench.agent(openai.model(), [act], [approval], checkpointer=InMemorySaver())
+    openai.script(calls("act", {"action": "a"}), "Done.")
+    replay = bench.replay(bench.outside(program))
+    replay.assert_identical()
+    assert replay.sent()[0] == "Go on"

@@ -1,8 +1,8 @@
 """Does one run of an agent, inside the job's process."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import aclosing, closing
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import aclosing, closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,6 +79,18 @@ class Performer:
         if not waiting and decision != "approve":
             raise building.BuildError("A run at a breakpoint can only be approved or cancelled.")
         return Command(resume=approvals.resume_value(waiting, decision)) if waiting else None
+
+    def move_to(self, state: Mapping[str, Any], node: str | None) -> None:
+        """Put the thread in a state with `node` to run next, if an edge leads there."""
+        for source in self.graph.nodes:
+            trial = Checkpoints()
+            trial.seed(self.config, state)
+            graph = self.graph.copy({"checkpointer": trial})
+            with suppress(Exception):  # An edge may need what this state does not hold.
+                graph.update_state(self.config, {}, as_node=source)
+                if {*graph.get_state(self.config).next} == {node} - {None}:
+                    self.graph, self.checkpoints = graph, trial
+                    return
 
     def _run_sync(self, given: Any) -> None:
         with closing(self._chunks(self.graph.stream, given)) as chunks:

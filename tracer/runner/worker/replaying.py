@@ -9,6 +9,7 @@ from typing import Any
 import langsmith
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.store.memory import InMemoryStore
 
 from tracer.analysis.compare.identity import Identities
 from tracer.capture import interception
@@ -27,6 +28,7 @@ from tracer.runner.worker.reports import Bookmark, Next, Reporter, Save, Stop
 from tracer.runner.worker.resumes import Resumes
 from tracer.runner.worker.reuse import Reuse
 from tracer.runner.worker.reviving import prefixed, revive
+from tracer.runner.worker.stores import Overlay
 from tracer.runner.worker.tape import Tape
 
 _STREAM_MODES = ("values", "updates", "messages", "custom")
@@ -60,6 +62,7 @@ class _Replay:
         self.reuse = Reuse(options.reuse, self.player)
         self.guard = None
         self.graph: building.Graph | None = None
+        self.store: Overlay | None = None
         self.checkpoints = Checkpoints(job.saved.checkpoints)
         self.unused_run: str | None = job.run
         self.identities = Identities()
@@ -111,12 +114,13 @@ class _Replay:
                 resume = None if player.paused_on_stand_in else resumes.after_pause(waiting)
                 if resume is None:
                     return self._undecided(mark.turn, run, resumes, waiting)
-            elif status == "completed" or (resume := resumes.after_error()) is None:
+            elif (resume := resumes.after_end(status)) is None:
                 if status == "failed" and self.job.in_workers and isinstance(given, dict):
                     self.checkpoints = Checkpoints(self.branches[-1][1])
                 return True
             run, given = self._open_run(turn), resume.input
             performer = self._performer(turn, resume.original)
+            self._follow_edit(performer, turn, resume.original)
 
     def _run(self, performer: Performer, run: str, given: Any) -> str:
         self.player.cancel = performer.cancel
@@ -154,6 +158,14 @@ class _Replay:
         # A run that broke may have been rolled back, so that the next starts where this one did.
         self.branches = [(state, own or self.checkpoints.dump())]
 
+    def _follow_edit(self, performer: Performer, turn: Turn, resumed: Recording) -> None:
+        """A program may edit the state, or go back to a checkpoint, before it resumes a run."""
+        left = turn.recordings[turn.recordings.index(resumed) - 1].state_after
+        found = resumed.state_before
+        if left and found and not self._continues(left, found) and not gap_in(found):
+            performer.move_to(revive(found), _first_node(resumed))
+            self.checkpoints = performer.checkpoints
+
     def _continues(self, earlier: Snapshot | None, state: Snapshot | None) -> bool:
         if earlier is None or state is None:
             return False
@@ -168,6 +180,9 @@ class _Replay:
             substitute = self.reuse.substitute if job.options.reuse else None
             self.graph = building.build(job.agent, job.stacks[turn.runs[0].number], substitute)
             reviving.forget_classes()
+            if self.guard and (store := self.graph.store) and type(store) is not InMemoryStore:
+                self.store = self.store or Overlay(store)
+                self.graph = self.graph.copy({"store": self.store})
         performer = Performer(
             self.graph,
             self.checkpoints,
@@ -190,6 +205,17 @@ def _breakpoints(original: Recording, graph: building.Graph) -> list[str] | None
     if own or original.status != "waiting" or approvals.asked(original):
         return None
     return [node for step in original.steps[-1:] for node in step.next if node in graph.nodes]
+
+
+def _first_node(original: Recording) -> str | None:
+    """A step that paused or failed is known only by its spans."""
+    if step := next((each for each in original.steps if each.scope == 0), None):
+        return step.node
+    for span in original.roots:
+        if span.is_node:
+            return f"{span.name}.{span.kind}"
+        return "tools" if span.kind in ("tool", "wrap_tool_call") else "model"
+    return None
 
 
 def _config(original: Recording, thread: str) -> RunnableConfig:

@@ -35,10 +35,11 @@ class Resumes:
                 return found
         return None
 
-    def after_error(self) -> Resume | None:
-        """A program may run a broken thread again from its last checkpoint."""
+    def after_end(self, status: str) -> Resume | None:
+        """A program may run a broken or finished thread again from one of its checkpoints."""
         for place, (before, resumed) in islice(self._left(), 1):
-            if before.status != "waiting":
+            alike = (before.status == "completed") == (status == "completed")
+            if before.status != "waiting" and alike:
                 self.used.add(place)
                 return _resume(resumed, _decision(resumed))
         return None
