@@ -400,3 +400,21 @@ def test_a_state_edited_while_an_approval_waits_is_replayed(bench, openai, act):
     replay = bench.replay(bench.outside(program))
     replay.assert_identical()
     assert replay.sent()[0] == "Go on"
+
+
+def test_a_change_in_place_before_a_pause_is_not_taken_for_an_edit(bench, openai, act):
+    @lc.wrap_tool_call
+    def careless(request, handler):
+        request.state["messages"][0].content += "!"
+        if request.tool_call["args"]["action"] != "a":
+            interrupt(request.tool_call["args"])
+        return handler(request)
+
+    def program(agent):
+        for pause in agent.invoke(ask("Go"), ONE, durability="sync")["__interrupt__"]:
+            agent.invoke(Command(resume={pause.id: "yes"}), ONE, durability="sync")
+
+    bench.agent(openai.model(), [act], [careless], checkpointer=InMemorySaver())
+    openai.script(calls("act", {"action": "a"}, {"action": "b"}, {"action": "c"}), "Done.")
+    replay = bench.replay(bench.outside(program))
+    assert [call.kind for call in replay.calls] == ["model", "tool", "tool", "tool", "model"]

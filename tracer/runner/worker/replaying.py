@@ -160,9 +160,12 @@ class _Replay:
 
     def _follow_edit(self, performer: Performer, turn: Turn, resumed: Recording) -> None:
         """A program may edit the state, or go back to a checkpoint, before it resumes a run."""
-        left = turn.recordings[turn.recordings.index(resumed) - 1].state_after
-        found = resumed.state_before
-        if left and found and not self._continues(left, found) and not gap_in(found):
+        before, found = turn.recordings[turn.recordings.index(resumed) - 1], resumed.state_before
+        # What a hook changed in place during the unfinished step may not be in the checkpoint.
+        steps = [step for step in before.steps if step.scope == 0]
+        saved = before.contents.snapshot(steps[-1].after) if steps else before.state_before
+        edited = not any(self._continues(left, found) for left in (before.state_after, saved))
+        if found and edited and not gap_in(found):
             performer.move_to(revive(found), _first_node(resumed))
             self.checkpoints = performer.checkpoints
 
