@@ -84,7 +84,9 @@ class Summary(Struct):
 
     @property
     def route(self) -> str:
-        """`large`, or `large → small` where another model answered."""
+        """`large`, `large → small` where another model answered, or `large + small` if both did."""
+        if set(self.requested_models) < set(self.answering_models):
+            return " + ".join(dict.fromkeys(self.requested_models + self.answering_models))
         asked, answered = ", ".join(self.requested_models), ", ".join(self.answering_models)
         return f"{asked} → {answered}" if answered and answered != asked else asked
 

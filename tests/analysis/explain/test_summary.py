@@ -57,6 +57,12 @@ def test_three_attempts_around_a_fallback_show_both_models():
     ]
 
 
+@pytest.mark.parametrize("replies", [(DOWN, "Done."), (calls("lookup", {"query": "a"}), DOWN)])
+def test_a_model_that_shared_the_calls_is_added_to_the_requested_one(replies):
+    spare = script(calls("lookup", {"query": "a"}) if replies[0] is DOWN else "Done.", name="small")
+    assert summary([ModelFallbackMiddleware(spare)], *replies).route == "large + small"
+
+
 def test_an_apology_in_place_of_an_answer_is_no_recovery():
     found = summary([ModelRetryMiddleware(initial_delay=0)], DOWN)
     assert found.outcome == "ModelRetryMiddleware gave up after 3 failures"
