@@ -1,8 +1,8 @@
 """Tells from a text before and after a hook which values the hook took out of it.
 
-A change is a redaction where a placeholder took a value's place, where a pseudonym took a name's,
-or where a value that the detectors know was removed or swapped and nothing else was. Added text,
-a corrected word and a summary are none of these.
+A change is a redaction where a placeholder took a value's place, where a pseudonym or a shorthand
+did, or where a value that the detectors know was removed or swapped and nothing else was. Added
+text, a corrected word, a rewritten tag and a summary are none of these.
 """
 
 import re
@@ -20,13 +20,17 @@ from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.hunks import WORD, Hunk, hunks, whole
 from tracer.analysis.privacy.names import is_pseudonym, names_in
 from tracer.analysis.privacy.placeholders import PATTERN, Placeholder, Strategy, placeholders
+from tracer.analysis.privacy.shorthand import shortened
 from tracer.analysis.privacy.spelling import canonical
+from tracer.analysis.privacy.tags import is_tag
 
 _CORE = re.compile(r"[\w/~+$€£¥](?:.*[\w/=%])?", re.DOTALL)
 _LIST_ITEM = re.compile(r"[^,;:，、\n]+")
 _FIELD_NAME = re.compile(r"""\w+["']? ?[:=：] ?["']?\Z""")
+_OPENING_TAG = re.compile(r"(\w+)[:：] ?")
 _BETWEEN_TWO = re.compile(r"(?<=\D) (?=\d)|(?<=\d) (?=\D)")
 _LONGEST_GUESS, _LONGEST_VALUE = 120, 10_000
+_LONGEST_MARK = 40
 _MOST_WORDS = 6
 _CORRECTION = 85
 """Text that is this similar to what it replaces, in percent, is a corrected spelling."""
@@ -64,8 +68,8 @@ class Edit:
         found, changes = self._fill(whole(self.before, self.after), marks), []
         if found is None:
             changes = hunks(self.before, self.after, self.scanner)
-            found = [each for hunk in changes for each in self._explain(hunk, is_redactor)]
-        found = [each for each in found if not self._was_placeholder(each)]
+            found = [each for hunk in changes for each in self._removed(hunk, is_redactor)]
+        found = [each for each in found if not (self._was_placeholder(each) or self._was_tag(each))]
         return found if not is_copy or self._keeps_the_rest(found, changes) else []
 
     def _keeps_the_rest(self, found: list[Removal], changes: list[Hunk]) -> bool:
@@ -84,6 +88,12 @@ class Edit:
             each[0] for each in PATTERN.finditer(around) if not re.fullmatch(r"[\w:-]+", each[0])
         ]
         return any(self.before[removal.start : removal.end] in mark for mark in marks)
+
+    def _was_tag(self, removal: Removal) -> bool:
+        start, end, _, strategy, at, pseudonym = removal
+        if strategy != "redact" or pseudonym or self._known_in(start, end):
+            return False
+        return is_tag(self.before, start, end, self.after[at : at + _LONGEST_MARK])
 
     def _known_in(self, start: int, end: int) -> list[Match]:
         return self.known[bisect_right(self._ends, start) : bisect_left(self._starts, end)]
@@ -113,6 +123,9 @@ class Edit:
     def _blank(self, start: int, end: int, group: list[Placeholder]) -> list[Removal]:
         """The values in the stretch that one placeholder, or several in a row, stand for."""
         old, new = self.before[start:end], self.after[group[0].start : group[-1].end]
+        tag = _OPENING_TAG.match(self.before, start, end) if len(group) > 1 else None
+        if tag and is_tag(self.before, *tag.span(1), new):
+            return self._blank(tag.end(), end, group[1:])
         mark = next((each for each in group if self.after[each.start : each.end] not in old), None)
         if mark is None or WORD.findall(old.lower()) == WORD.findall(new.lower()):
             return []
@@ -121,6 +134,10 @@ class Edit:
         if not certain and len(old) > _LONGEST_GUESS + sum(m.end - m.start for m in known):
             return []
         found = [Removal(*match, mark.strategy, mark.start) for match in known]
+        if len(group) > 1 and mark.strategy == "mask" and not (certain or known):
+            hunk = Hunk(start, end, group[0].start, group[-1].end)  # As in "1984-**-**".
+            if numbers := list(shortened(self.before, self.after, hunk)):
+                return [Removal(*each, "mask", mark.start) for each in numbers]
         if len(group) == 1:
             covered = len(known) == 1 and not WORD.search(
                 self.before[start : known[0].start] + self.before[known[0].end : end]
@@ -153,6 +170,15 @@ class Edit:
         left = re.match("[A-Za-z0-9]*", self.before[max(0, start - 64) : start][::-1])
         right = re.match("[A-Za-z0-9]*", self.before[end : end + 64])
         return start - (left.end() if left else 0), end + (right.end() if right else 0)
+
+    def _removed(self, hunk: Hunk, is_redactor: bool) -> list[Removal]:
+        found = list(self._explain(hunk, is_redactor))
+        covered = {each[:2] for each in found}
+        put = self.after[hunk.first : hunk.last].strip()
+        for start, end, kind in shortened(self.before, self.after, hunk):
+            if (start, end) not in covered:
+                found.append(Removal(start, end, kind, "redact", hunk.first, put))
+        return found
 
     def _explain(self, hunk: Hunk, is_redactor: bool) -> Iterator[Removal]:
         """The redactions in one of several changes that a hook made to a text."""
