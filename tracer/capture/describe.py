@@ -15,8 +15,9 @@ from tracer.capture.credentials import remember_keys, without_credentials
 from tracer.capture.facts import model_facts
 from tracer.capture.langchain_private.names import declared_jumps, decorated_function
 from tracer.capture.packing import freeze
+from tracer.capture.slicing import returns_slice
 from tracer.recording import blobs, codec
-from tracer.recording.agents import HOOKS, Hook, HookCode, MiddlewareCode
+from tracer.recording.agents import HOOKS, NODE_HOOKS, Hook, HookCode, MiddlewareCode
 from tracer.recording.values import Cut
 
 __all__ = ["middleware_arguments", "middleware_code", "model_facts", "names_used"]
@@ -32,7 +33,9 @@ def middleware_code(middleware: AgentMiddleware[Any, Any]) -> MiddlewareCode:
     for hook in HOOKS:
         if found := code.get(hook) or code.get(f"a{hook}"):
             jumps = declared_jumps(middleware, hook)
-            hooks[hook] = replace(found, can_jump_to=jumps, sync=hook in code)
+            function = methods.get(hook) or methods[f"a{hook}"]
+            slices = hook in NODE_HOOKS and returns_slice(function, methods, _source)
+            hooks[hook] = replace(found, can_jump_to=jumps, sync=hook in code, returns_slice=slices)
     mentioned = _mentioned(methods)
     others = {
         name: found
@@ -88,6 +91,10 @@ def _parameters(constructor: Any) -> tuple[str, ...]:
 def _names(code: CodeType) -> set[str]:
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
     return set(code.co_names).union(*map(_names, inner))
+
+
+def _source(function: FunctionType) -> str:
+    return _code(function.__code__).source
 
 
 def _code(code: CodeType) -> HookCode:

@@ -21,6 +21,8 @@ class OpenSpan(ABC):
 
     keyed = False
     """Whether the fields of its input and output are named like state keys."""
+    paused = False
+    """Whether its own code raised a pause."""
 
     def __init__(self, place: context.Place, kind: Kind, name: str, rules: policy.Rules) -> None:
         self.place = place
@@ -71,6 +73,7 @@ class OpenSpan(ABC):
     def close(self, error: BaseException | None) -> None:
         journal = self.journal
         end = SpanEnd(self.id, journal.now(), status_of(error), overhead=self.overhead)
+        end.caught_pause = self.paused and end.status != "interrupted"
         journal.memory.touch()
         if self.start is None:
             return

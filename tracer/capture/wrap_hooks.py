@@ -52,6 +52,7 @@ class WrapSpan(HookSpan):
         self._mutated: dict[str, None] = {}
         self._assigned: list[str] = []
         self._response: Taken = {}
+        self._other_models: tuple[object, ...] = ()
 
     def opening(self, start: SpanStart) -> None:
         self._parts = payloads.request_parts(self._request)
@@ -89,7 +90,10 @@ class WrapSpan(HookSpan):
         journal.memory.touch()
         self._check_request()
         self._inside += 1
-        fields = self._request_fields(payloads.request_parts(request))
+        parts = payloads.request_parts(request)
+        if (model := parts.get("model")) is not self._parts.get("model"):
+            event.model_number = self._number_of(model)
+        fields = self._request_fields(parts)
         taken = journal.memory.take(fields)
         event.changed, event.messages = differing(self._received, taken), payloads.count(fields)
         self._withhold(event.changed)
@@ -114,6 +118,13 @@ class WrapSpan(HookSpan):
             event.error = journal.failure(error, self.hides)
         event.at = journal.now()
         journal.emit(event)
+
+    def _number_of(self, model: object) -> int:
+        for number, other in enumerate(self._other_models, 1):
+            if other is model:
+                return number
+        self._other_models += (model,)
+        return len(self._other_models)
 
     def _withhold(self, fields: tuple[str, ...]) -> None:
         if fields:

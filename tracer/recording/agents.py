@@ -24,6 +24,8 @@ class HookCode(Struct, frozen=True):
     can_jump_to: tuple[str, ...] = ()
     sync: bool = True
     """False where only the async form is defined."""
+    returns_slice: bool = False
+    """The source of a node hook, or of its helpers, returns a slice of a list as its messages."""
 
 
 class MiddlewareCode(Struct, frozen=True):

@@ -123,6 +123,8 @@ class Pass(Event, tag=4):
     changed: tuple[str, ...] = ()
     messages: Count = 0
     model: str = ""
+    model_number: Count = 0
+    """Tells model objects of one name apart: 0 is the one that the hook got; others count up."""
 
 
 class Back(Event, tag=5):
@@ -163,6 +165,8 @@ class SpanEnd(Event, tag=6):
     """Time that capture spent inside this span, outside its handler."""
     assigned: tuple[str, ...] = ()
     """The keys that a hook set on its copy of the state, and did not return."""
+    caught_pause: bool = False
+    """The span's own code called `interrupt`, and the pause did not leave it."""
 
 
 class Step(Event, tag=7):

@@ -2,7 +2,9 @@ import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware, after_model, wrap_tool_call
 from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphBubbleUp
+from langgraph.graph import StateGraph
 from langgraph.types import Command, TracePolicy, interrupt, omit_payload
 
 from tests.support.played import findings, only, play, resume, spans
@@ -43,6 +45,62 @@ def test_a_wrapper_that_lets_the_pause_through_raises_nothing():
     runs = decide([catch_all(GraphBubbleUp), approver("per_call")])
     assert runs[0].status == "waiting"
     assert findings(runs) == []
+
+
+@pytest.mark.parametrize("lets_through", [True, False])
+@pytest.mark.parametrize("hook", [wrap_tool_call, after_model])
+def test_a_hook_that_catches_its_own_pause(hook, lets_through):
+    def gate(given, runtime):
+        try:
+            interrupt("May I?")
+        except Exception:
+            if lets_through:
+                raise
+        return runtime(given) if hook is wrap_tool_call else None  # A wrapper's is its handler.
+
+    stack = [catch_all(GraphBubbleUp), hook(gate)]
+    runs = decide(stack, *[Command(resume="yes")] * lets_through)
+    found = [(each.code, each.middleware) for each in findings(runs)]
+    assert found == ([] if lets_through else [("interrupt_swallowed", ("gate",))])
+
+
+def test_a_hook_that_answers_the_pause_of_a_graph_of_its_own_raises_nothing():
+    graph = StateGraph(dict).add_node("ask", lambda _: {"said": interrupt("Sure?")})
+    own = graph.set_entry_point("ask").compile(InMemorySaver())
+
+    @after_model
+    def consult(state, runtime):
+        config = {"configurable": {"thread_id": "own"}}
+        assert "__interrupt__" in own.invoke({}, config)
+        own.invoke(Command(resume="yes"), config)
+
+    assert findings(play([consult])) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "rejects"),
+    [
+        ("Do you want a receipt by post?", "no", False),
+        ({"question": "Is this your first visit?"}, False, False),
+        ("Skip the lookup?", "no", False),
+        ("还需要发票吗？", "不", False),
+        ("Do you want a receipt by post?", "reject", True),
+        ("Lookup?", "no", True),
+        ("Search for Oslo?", "no", True),
+        ("Shall I go ahead?", "no", True),
+        ({"query": "Oslo"}, False, True),
+        ("是否继续？", "否", True),
+    ],
+)
+def test_a_no_rejects_a_call_only_where_the_question_is_about_it(question, answer, rejects):
+    @wrap_tool_call
+    def gate(request, handler):
+        interrupt(question)
+        return handler(request)
+
+    replies = calls("lookup", {"query": "Oslo"}), "Done."
+    runs = play([gate], *replies, turns=["Go", Command(resume=answer)])
+    assert [each.code for each in findings(runs)] == ["rejected_call_ran"] * rejects
 
 
 def test_a_hook_that_drops_the_rejection_lets_the_call_run():

@@ -3,6 +3,7 @@ import threading
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
+    ExtendedModelResponse,
     PIIMiddleware,
     TracePolicy,
     after_agent,
@@ -20,6 +21,7 @@ from langchain_core.messages import (
     ToolMessage,
 )
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Command
 
 from tests.support.played import findings, only, play, retry, spans
 from tests.support.script import calls, script
@@ -73,6 +75,67 @@ def test_a_slice_of_one_message():
 )
 def test_real_trims_and_messages_handed_back_raise_nothing(choose):
     assert findings(play([returning(choose)], turns=THREE)) == []
+
+
+def shout(message):
+    return message.model_copy(update={"content": message.text + "!"})
+
+
+def test_a_trim_that_also_edits_a_message():
+    trim = returning(lambda messages: [*messages[-3:-1], shout(messages[-1])])
+    assert "3 of 5 messages" in only(play([trim], turns=THREE), "trim_ineffective").message
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda messages: [CLEAR, *messages[-3:-1], shout(messages[-1])],
+        lambda messages: [shout(each) for each in messages[-2:]],
+        lambda messages: [*(m for m in messages[:-1] if m.type == "human"), shout(messages[-1])],
+    ],
+)
+def test_edits_alone_or_beside_a_real_trim_raise_nothing(choose):
+    assert findings(play([returning(choose)], turns=THREE)) == []
+
+
+def newest(messages):
+    kept = messages[-1:]
+    return list(kept)
+
+
+class Window(AgentMiddleware):
+    @staticmethod
+    def keep(history):
+        return newest(history)
+
+    def before_model(self, state, runtime):
+        return {"messages": self.keep(state["messages"])}
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [Window(), returning(newest), before_model(lambda s, _: {"messages": newest(s["messages"])})],
+)
+def test_a_slice_of_one_message_in_a_helper(hook):
+    assert "1 of 3 messages" in only(play([hook], turns=THREE[:2]), "trim_ineffective").message
+
+
+def test_a_slice_that_is_not_what_the_hook_returns_raises_nothing():
+    @after_model
+    def log(state, runtime):
+        messages = state["messages"]
+        assert messages[-3:] + newest(messages)
+        last = messages[-1]
+        return {"messages": [last.model_copy(update={"content": last.text[-500:]})]}
+
+    @before_model
+    def trim_when_long(state, runtime):
+        messages = state["messages"]
+        if len(messages) > 20:
+            return {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages[-3:]]}
+        return {"messages": [messages[-1]]}
+
+    assert findings(play([log, trim_when_long], turns=THREE)) == []
 
 
 def with_tool(stack, **options):
@@ -179,6 +242,28 @@ def test_a_rewritten_reply_needs_the_old_id(rewrite):
     assert "id" in only(play([fresh], "The code is secret today."), "reply_duplicated").fix
     same = returning(lambda ms: [AIMessage(rewrite(ms[-1].text), id=ms[-1].id)], after_model)
     assert findings(play([same], "The code is secret today.")) == []
+
+
+@pytest.mark.parametrize(
+    ("write", "duplicates"),
+    [
+        (lambda reply: [AIMessage(reply.text.upper())], True),
+        (lambda reply: [AIMessage(reply.text.upper(), id=reply.id)], False),
+        (lambda reply: [RemoveMessage(reply.id), AIMessage(reply.text.upper())], False),
+        (lambda reply: [reply], False),
+        (lambda reply: [AIMessage("This is not legal advice.")], False),
+    ],
+)
+def test_a_reply_that_a_wrapper_rewrites_in_its_command(write, duplicates):
+    @wrap_model_call
+    def review(request, handler):
+        response = handler(request)
+        update = {"messages": write(response.result[0])}
+        return ExtendedModelResponse(response, Command(update=update))
+
+    runs = play([retry("outer"), review, retry("inner")], "You may cancel within 14 days.")
+    found = [(each.code, each.middleware) for each in findings(runs)]
+    assert found == [("reply_duplicated", ("review",))] * duplicates
 
 
 def test_a_refusal_or_a_translation_under_a_new_id():

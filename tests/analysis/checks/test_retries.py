@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 
 import pytest
 from langchain.agents.middleware import (
@@ -66,6 +67,46 @@ def test_a_retry_around_a_fallback_or_inside_one_raises_nothing(name):
         runs = play(stack, DOWN)
         assert len(spans(runs[0], kind="model")) == 6
         assert findings(runs) == []
+
+
+def test_best_of_three_around_reflection_or_a_retry_raises_nothing():
+    @wrap_model_call
+    def best(request, handler):
+        return max((handler(request) for _ in range(3)), key=lambda each: each.result[0].text)
+
+    @wrap_model_call
+    def reflect(request, handler):
+        draft = handler(request).result
+        return handler(request.override(messages=[*request.messages, *draft]))
+
+    assert findings(play([best, reflect])) == []
+    assert findings(play([best, retry("retry")], DOWN, "A", DOWN, "B", "C")) == []
+
+
+def test_a_retry_of_an_inner_wrappers_apology_multiplies():
+    @wrap_model_call
+    def insist(request, handler):
+        response = handler(request)
+        return handler(request) if "failed" in response.result[0].text else response
+
+    runs = play([insist, ModelRetryMiddleware(initial_delay=0)], DOWN)
+    assert "2 × 3" in only(runs, "retries_multiplied").message
+
+
+@pytest.mark.parametrize(("spares", "multiplies"), [((0, 1), False), ((0, 0), True)])
+def test_a_custom_fallback_among_models_of_one_name_is_no_retry(spares, multiplies):
+    regions = [script(DOWN), script(DOWN)]
+
+    @wrap_model_call
+    def fallback(request, handler):
+        for model in (request.model, *(regions[each] for each in spares)):
+            with suppress(ConnectionError):
+                return handler(request.override(model=model))
+        raise DOWN
+
+    for stack in ([retry("retry"), fallback], [fallback, retry("retry")]):
+        found = findings(play(stack, DOWN, fails=ConnectionError))
+        assert [each.code for each in found] == ["retries_multiplied"] * multiplies
 
 
 def timed(run, **own_ms):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tracer.analysis import decisions
+from tracer.analysis.checks.questions import is_about_the_call
 from tracer.analysis.decisions import Decision
 from tracer.analysis.nesting import is_agents_model_call, layers
 from tracer.recording.runs import Recording
@@ -43,7 +44,7 @@ def _standing(run: Recording, earlier: Sequence[Recording]) -> dict[str, Decisio
         for place, each in enumerate(series)
         for made in decisions.made(each, series[:place])
         for decision in decisions.by_call(made)
-        if decision.approval.call_id is not None
+        if decision.approval.call_id is not None and is_about_the_call(decision)
     }
 
 

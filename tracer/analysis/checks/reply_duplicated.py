@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tracer.analysis import worddiff
 from tracer.analysis.changes import changes_of
 from tracer.analysis.checks.contract import Fault, again, grouped, hook_of
-from tracer.analysis.history import History
+from tracer.analysis.history import History, gist
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 from tracer.recording.values import Message
@@ -21,8 +21,7 @@ _REFUSAL = re.compile(
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
-    reviews = (span for span in run.spans if span.kind in ("after_model", "after_agent"))
-    for hook, spans in grouped(filter(_duplicates, reviews), hook_of).items():
+    for hook, spans in grouped(filter(_duplicates, run.spans), hook_of).items():
         yield Fault(
             [spans[0].name],
             f"{hook} returned a rewritten reply without reusing the original's id, "
@@ -44,6 +43,23 @@ def swaps_reply(span: Span) -> bool:
 
 
 def _duplicates(span: Span) -> bool:
+    if span.kind == "wrap_model_call":
+        return _writes_second_reply(span)
+    return span.kind in ("after_model", "after_agent") and _returns_second_reply(span)
+
+
+def _writes_second_reply(span: Span) -> bool:
+    """A wrapper's `Command` is applied in the same step as the model's reply, and after it."""
+    if span.step is None or span.end is None or "update.messages" not in span.end.changed:
+        return False
+    history = History.of(span.state_after)
+    new = (history[place] for place in range(span.step.messages[0], len(history)))
+    replies = [message for message in new if message.role == "ai"]
+    written = set(map(gist, History.of(span.output, "update.messages")))
+    return any(gist(each) in written and _rewrites(span, replies[0], each) for each in replies[1:])
+
+
+def _returns_second_reply(span: Span) -> bool:
     if span.step is None or not 0 < span.step.messages[0] < span.step.messages[1]:
         return False
     found = [change for change in changes_of(span) if change.is_message]

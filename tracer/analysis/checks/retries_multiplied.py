@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from tracer.analysis import wording
 from tracer.analysis.checks.contract import Fault, grouped
+from tracer.analysis.history import History
 from tracer.recording.runs import Recording
-from tracer.recording.spans import Span
+from tracer.recording.spans import Attempt, Span
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
@@ -38,11 +39,31 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
 
 
 def _tries(span: Span) -> int:
-    """The most attempts on one model. Falling back to another model is not a retry."""
-    middleware = span.agent.middleware(span.name)
-    if middleware and wording.class_name(middleware.type) == "ModelFallbackMiddleware":
-        return 1  # Its models may share a name, as one model in two regions does.
-    return max(Counter(each.start.model for each in span.attempts).values(), default=0)
+    """The most attempts on one model or tool, counting a repeat only where it follows a failure.
+
+    Falling back to another model is not a retry, and nor is asking for a second good answer.
+    """
+    repeats: Counter[tuple[str, int]] = Counter()
+    latest: dict[tuple[str, int], Attempt] = {}
+    for attempt in span.attempts:
+        model = attempt.start.model, attempt.start.model_number
+        if model in latest and _failed(span, latest[model], by=attempt.start.at):
+            repeats[model] += 1
+        latest[model] = attempt
+    return 1 + max(repeats.values(), default=0)
+
+
+def _failed(span: Span, attempt: Attempt, by: int) -> bool:
+    """An inner wrapper or the tool may have turned the failure into a message."""
+    if attempt.end is None or attempt.end.at > by:
+        return False
+    if attempt.end.status == "error":
+        return True
+    inside = (child for child in span.children if child.start.attempt == attempt.start.attempt)
+    calls = [each for child in inside for each in (child, *_wrapped(child)) if each.is_call]
+    if calls and calls[-1].status == "error":
+        return True
+    return any(message.status == "error" for message in History.of(attempt.response))
 
 
 def _wrapped(span: Span) -> Iterator[Span]:

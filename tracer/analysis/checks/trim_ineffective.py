@@ -1,6 +1,5 @@
 """A hook returned a shorter message list, which the reducer merges instead of replacing."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
@@ -11,8 +10,6 @@ from tracer.analysis.history import History, gist
 from tracer.analysis.nesting import code_of
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
-
-_SLICES = re.compile(r"""\[\s*-[^\[\]:]+:\s*\]|(messages|msgs)(["']\])?\[[^\[\]]*:|trim_messages""")
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
@@ -39,13 +36,23 @@ def _kept(span: Span) -> int:
     kept = [place for place, digest in enumerate(returned.digests) if digest in known]
     before, after = span.step.messages
     if len(returned) - len(kept) != after - before:
-        return 0  # It edited or removed some.
+        return _kept_with_edits(found, returned, after - before) if kept else 0
     kept = kept or _copied_end(found, returned)
     if not 0 < len(kept) < len(found):
         return 0
     # Hooks that check messages of one role often hand them back untouched.
     mixed = any(returned[one].role != returned[other].role for one, other in pairwise(kept))
     return len(kept) if mixed or _slices(span) else 0
+
+
+def _kept_with_edits(found: History, returned: History, added: int) -> int:
+    """A hook that only edits has no reason to return the end of the history, across roles."""
+    number = len(returned) - added
+    if added < 0 or not 1 < number < len(found) or any(m.role == "remove" for m in returned):
+        return 0
+    ids = {message.id for message in returned}
+    one, other = found[-2], found[-1]
+    return number if one.role != other.role and {one.id, other.id} <= ids else 0
 
 
 def _copied_end(found: History, returned: History) -> list[int]:
@@ -57,4 +64,4 @@ def _copied_end(found: History, returned: History) -> list[int]:
 
 def _slices(span: Span) -> bool:
     code = code_of(span)
-    return code is not None and _SLICES.search(code.source) is not None
+    return code is not None and code.returns_slice

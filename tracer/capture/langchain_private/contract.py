@@ -35,7 +35,7 @@ REQUIRED: dict[str, dict[str, tuple[str, ...]]] = {
         "AsyncPregelLoop.after_tick": (),
     },
     "langgraph.pregel._messages": {"StreamMessagesHandler": ()},
-    "langgraph.types": {"Command._update_as_tuples": ()},
+    "langgraph.types": {"Command._update_as_tuples": (), "_interrupt_id": ()},
 }
 """By module: each name, with the parameters that it must take."""
 
@@ -67,7 +67,7 @@ _PACKAGES = ("langchain", "langchain-core", "langgraph")
 def install() -> None:
     check()
     from tracer.capture import threads
-    from tracer.capture.langchain_private import factory, loop, models, tools
+    from tracer.capture.langchain_private import factory, loop, models, pauses, tools
 
-    for seam in (factory, loop, models, tools, threads):
+    for seam in (factory, loop, models, pauses, tools, threads):
         seam.install()

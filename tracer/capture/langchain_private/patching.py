@@ -1,4 +1,4 @@
-"""Puts a function around a method of a LangChain class."""
+"""Puts a function around a method of a LangChain class, or a function of its modules."""
 
 import inspect
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any
 
 
-def around(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+def around(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
     """`wrapper` gets the real method, then the call's own arguments."""
     real = getattr(owner, name)
 
