@@ -1,5 +1,6 @@
 """The spans of model and tool calls, which a replay may answer from its tape."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -28,6 +29,7 @@ class CallSpan(OpenSpan):
         self.streamed = False
         self.send: Callable[[Sequence[tuple[str, Any]]], None] | None = None
         self.writes: list[tuple[str, Any]] = []
+        self._patience = 0.0
         self._call = call
         self._target = target
         self._fields = fields
@@ -69,7 +71,15 @@ class CallSpan(OpenSpan):
         self.source = None  # Where the tape refuses, nothing answers.
         answer = interception.interceptor(call)
         self.source = answer.source if answer else "live"
+        self._patience = answer.patience if answer else 0
         return answer.produce if answer else None
+
+    async def areplayed(self) -> Callable[[], Any] | None:
+        produce = self.replayed()
+        if self._patience:
+            await asyncio.wait([asyncio.Future[None]()], timeout=self._patience)
+            self.source = None
+        return produce
 
     @property
     def shows_tokens(self) -> bool:
@@ -108,7 +118,7 @@ async def acall(span: CallSpan | None, real: Callable[[], Awaitable[Any]]) -> An
     if span is None:
         return await real()
     with span:
-        produce = span.replayed()
+        produce = await span.areplayed()
         span.result = produce() if produce else await real()
     return span.result
 

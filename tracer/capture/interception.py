@@ -29,6 +29,8 @@ class Answer:
     source: Source
     produce: Callable[[], Any] | None
     """Returns the call's result or raises its error. None runs the real call under this label."""
+    patience: float = 0
+    """Seconds for which an async call first waits to be cancelled, as the recorded one was."""
 
 
 Interceptor = Callable[[Call], Answer | None]

@@ -45,6 +45,12 @@ def answered(span: Span) -> bool:
     return span.end is not None and _error_name(span) not in _STOPS
 
 
+def given_up(span: Span, recording: Recording) -> bool:
+    """Whether the run itself cancelled a call: it timed out, lost a race, or its sibling failed."""
+    ended_by_itself = recording.status not in ("running", "cancelled")
+    return ended_by_itself and _error_name(span) == "CancelledError"
+
+
 def missed(span: Span) -> bool:
     """Whether this is a call that a replay had no answer for."""
     return span.is_call and _error_name(span) == ReplayStopped.__name__

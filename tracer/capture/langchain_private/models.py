@@ -1,6 +1,6 @@
 """Records model calls below every middleware, where calls made inside hooks pass too."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from functools import wraps
 from typing import Any
@@ -33,7 +33,8 @@ def _generate(
     if span is None:
         return real(model, messages, stop, run_manager, **bound)
     with span:
-        result = _replayed(span, run_manager) or real(model, messages, stop, run_manager, **bound)
+        _watch_tokens(span, run_manager)
+        result = _result(span.replayed()) or real(model, messages, stop, run_manager, **bound)
         span.result = [generation.message for generation in result.generations]
     return result
 
@@ -45,20 +46,20 @@ async def _agenerate(
     if span is None:
         return await real(model, messages, stop, run_manager, **bound)
     with span:
-        result = _replayed(span, run_manager)
+        _watch_tokens(span, run_manager)
+        result = _result(await span.areplayed())
         result = result or await real(model, messages, stop, run_manager, **bound)
         span.result = [generation.message for generation in result.generations]
     return result
 
 
-def _replayed(span: CallSpan, manager: Any) -> ChatResult | None:
-    if manager:
-        _watch_tokens(span, manager)
-    produce = span.replayed()
+def _result(produce: Callable[[], Any] | None) -> ChatResult | None:
     return ChatResult(generations=[ChatGeneration(message=produce())]) if produce else None
 
 
 def _watch_tokens(span: CallSpan, manager: Any) -> None:
+    if not manager:
+        return
     span.streamed = any(
         isinstance(handler, _AstreamEventsCallbackHandler)
         or (isinstance(handler, StreamMessagesHandler) and manager.run_id in handler.metadata)
@@ -81,7 +82,7 @@ def _stream(real: Any, model: Any, input: Any, config: Any = None, **bound: Any)
         yield from real(model, input, config, **bound)
         return
     with _streaming(span) as chunks:
-        for chunk in _replayed_chunks(span) or real(model, input, config, **bound):
+        for chunk in _chunks(span.replayed()) or real(model, input, config, **bound):
             chunks.append(chunk)
             yield chunk
 
@@ -96,7 +97,7 @@ async def _astream(
                 yield chunk
         return
     with _streaming(span) as chunks:
-        chunks += _replayed_chunks(span)
+        chunks += _chunks(await span.areplayed())
         if chunks:
             yield chunks[0]
             return
@@ -132,8 +133,7 @@ def _streaming(span: CallSpan) -> Iterator[list[Any]]:
         span.close(error)
 
 
-def _replayed_chunks(span: CallSpan) -> list[AIMessageChunk]:
-    produce = span.replayed()
+def _chunks(produce: Callable[[], Any] | None) -> list[AIMessageChunk]:
     if produce is None:
         return []
     fields = {name: value for name, value in vars(produce()).items() if name != "type"}

@@ -11,11 +11,14 @@ from tracer.recording.agents import Hook
 from tracer.runner.catalog import listed
 from tracer.runner.exposure import Exposure
 from tracer.runner.orders import Options
-from tracer.runner.turns import ReplayStopped
+from tracer.runner.turns import ReplayStopped, answered
 from tracer.runner.worker import guard
 from tracer.runner.worker.answers import answer
 from tracer.runner.worker.reports import Reporter, Stop
 from tracer.runner.worker.tape import Tape
+
+_GRACE_SECONDS = 1
+"""How much longer than the original a call may wait to be cancelled."""
 
 
 class Player:
@@ -43,6 +46,9 @@ class Player:
                 return self._unknown_tool(call)
             if served := self._tape.serve(call):
                 span = served.take.span
+                if not answered(span):
+                    patience = (span.duration_us or 0) / 1e6 + _GRACE_SECONDS
+                    return Answer(served.source, partial(self._diverge, call), patience)
                 if span.status == "error" and self._options.mode != "live":
                     guard.backing_off.set()
                 if span.status == "interrupted" and served.source == "stand_in":

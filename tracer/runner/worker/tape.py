@@ -10,7 +10,7 @@ from tracer.capture.interception import Call
 from tracer.recording.events import Source
 from tracer.recording.spans import Span
 from tracer.runner.orders import Mode
-from tracer.runner.turns import Turn, answered
+from tracer.runner.turns import Turn, answered, given_up
 
 Request = tuple[tuple[str, Identity], ...]
 
@@ -118,9 +118,10 @@ class Tape:
 
     def _takes(self, turn: Turn) -> Iterable[Take]:
         pairs = zip(turn.runs, turn.recordings, strict=True)
-        spans = [(run.number, span) for run, recording in pairs for span in recording.spans]
-        for place, (number, span) in enumerate(spans):
-            if not (span.is_call and span.input is not None and answered(span)):
+        spans = [(run.number, each, span) for run, each in pairs for span in each.spans]
+        for place, (number, recording, span) in enumerate(spans):
+            usable = answered(span) or (self.mode != "live" and given_up(span, recording))
+            if not (span.is_call and span.input is not None and usable):
                 continue
             if self.mode == "offline" or not _is_stand_in(span):
                 kind = "decision" if "request" in span.input else span.kind
