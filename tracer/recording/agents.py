@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Hook = Literal[
     "before_agent",
@@ -24,8 +24,11 @@ class HookCode(Struct, frozen=True):
     can_jump_to: tuple[str, ...] = ()
     sync: bool = True
     """False where only the async form is defined."""
-    returns_slice: bool = False
-    """The source of a node hook, or of its helpers, returns a slice of a list as its messages."""
+    returns_slice: bool | UnsetType = UNSET
+    """The source of a node hook, or of its helpers, returns a slice of a list as its messages.
+
+    Unset, it is not encoded, so an export without it keeps its agents' digests.
+    """
 
 
 class MiddlewareCode(Struct, frozen=True):

@@ -64,4 +64,4 @@ def _copied_end(found: History, returned: History) -> list[int]:
 
 def _slices(span: Span) -> bool:
     code = code_of(span)
-    return code is not None and code.returns_slice
+    return code is not None and code.returns_slice is True
