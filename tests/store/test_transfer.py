@@ -178,3 +178,11 @@ def test_any_recorded_value_survives_json(value):
     spelled = json.dumps(notation.to_json(codec.pack(value)), allow_nan=False)
 
     assert repr(codec.unpack(notation.from_json(json.loads(spelled)))) == repr(value)
+
+
+def test_text_that_waits_for_lost_events_waits_in_the_imported_thread_too():
+    [body] = talk(TEXT, middleware=[redactor("Quillon")])
+    first, _, last = split(body, 2, len(parts(body)[0].events) - 2)
+    thread = deliver([first, last])
+
+    assert "Quillon" not in everything_shown(import_thread(raw_file(thread)))

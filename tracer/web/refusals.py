@@ -47,8 +47,7 @@ def answer(request: HttpRequest, error: RefusalError) -> HttpResponse:
         "status": error.status,
         "title": HTTPStatus(error.status).phrase,
         "message": error.message,
-        # In a template, a field named "items" would hide the dictionary's own method.
-        "fields": {"items": error.fields.items()},
+        "fields": error.fields.items(),
     }
     if request.path.startswith("/api/"):
         response = JsonResponse({"detail": error.message, "fields": error.fields})

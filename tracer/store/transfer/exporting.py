@@ -55,11 +55,13 @@ class _Exporter:
         runs = []
         for run, recording in zip(shown.runs, recordings, strict=True):
             self._copier.read_from(recording.contents)
+            events, gap = logs[run.id].events(), None if self._masked else logs[run.id].gap
             runs.append(
                 file.FileRun(
                     status=Status(run.status),
                     started=run.started,
-                    events=self._events(logs[run.id].events()),
+                    events=self._events(events),
+                    gap=gap and len(self._events(events[:gap])),
                     stack_name=run.stack_name,
                     author=run.author,
                     stop_reason=text(unseal_text(run.thread, run.stop_reason)),

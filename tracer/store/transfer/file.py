@@ -39,6 +39,8 @@ class FileRun(Struct, forbid_unknown_fields=True):
     stop_middleware: Name = ""
     tags: Annotated[list[str], Meta(max_length=limits.TAGS_PER_RUN)] = field(default_factory=list)
     notes: list[FileNote] = field(default_factory=list)
+    gap: Annotated[int, Meta(ge=0, lt=limits.EVENTS_PER_RUN)] | None = None
+    """How many of the events come before the first that never arrived."""
 
 
 class FileSecret(Struct, forbid_unknown_fields=True):

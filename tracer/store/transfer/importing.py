@@ -57,7 +57,10 @@ def _fill(thread: Thread, sources: list[file.FileRun], content: dict[Digest, byt
     )
     revision = Revision({thread.id: thread}, runs)
     for run, source in zip(runs, sources, strict=True):
-        revision.add(run, 0, [msgspec.Raw(wire.encode(each)) for each in source.events], content)
+        events = [msgspec.Raw(wire.encode(each)) for each in source.events]
+        gap = len(events) if source.gap is None else source.gap
+        revision.add(run, 0, events[:gap], content)
+        revision.add(run, gap + 1, events[gap:], {})
         content = {}
     revision.save()
 
