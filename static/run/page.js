@@ -9,14 +9,15 @@ let request = null;
 let woken = false;
 let draft = "";
 
-/** Draw parts again. Without any, draw all of them if the thread has changed. */
+/** Draw parts again. If the thread has changed, the tree comes first and the side, which is slower, next. */
 async function redraw(...parts) {
   parts.forEach((each) => stale.add(each));
   request?.abort();
   const mine = (request = new AbortController());
   const query = place();
   query.set("parts", [...stale].join());
-  query.set("version", part("head").dataset.version);
+  const { version } = part("head").dataset;
+  query.set("version", version);
   query.set("chunks", nearChunks().map((chunk) => chunk.dataset.chunk).join());
   try {
     const options = { signal: mine.signal, headers: { "HX-Request": "true" } };
@@ -25,7 +26,9 @@ async function redraw(...parts) {
     if (response.status === 401 || response.status === 404) return location.reload();
     if (response.ok) {
       draw(await response.text());
+      const behind = !stale.has("side") && part("head").dataset.version !== version;
       stale.clear();
+      if (behind) return redraw("side");
     }
   } catch {
     // Replaced by a newer request, or the server is away and the socket will wake this again.

@@ -18,8 +18,8 @@ from tracer.capture.spool import Spool
 logger = logging.getLogger("tracer")
 
 THREAD_NAME = "tracer-sender"
-_LINGER_SECONDS = 0.04
-"""Events gather for this long, so that a busy agent makes few requests."""
+_LINGER_SECONDS, _PACE_SECONDS = 0.008, 0.04
+"""Events gather for the first, and requests start the second apart, so a busy agent makes few."""
 _RETRY_SECONDS = 1.0
 _IDLE_SECONDS = 5.0
 """How often an idle sender looks for batches that other processes left, and how old they are."""
@@ -95,9 +95,12 @@ class Sender(Outbox):
             self._deliver_spool(everyones=True)
 
     def _run(self) -> None:
+        due = 0.0
         while True:
             idle = not self._work.wait(_RETRY_SECONDS if self._down else _IDLE_SECONDS)
-            self._hurry.wait(_RETRY_SECONDS if self._down else _LINGER_SECONDS)
+            gather = max(_LINGER_SECONDS, due - time.monotonic())
+            self._hurry.wait(_RETRY_SECONDS if self._down else gather)
+            due = time.monotonic() + _PACE_SECONDS
             with self._progress:
                 self._work.clear()
                 self._hurry.clear()

@@ -154,9 +154,9 @@ def test_pages_of_a_long_conversation_hold_each_message_once(get):
 def test_an_unchanged_thread_costs_a_waiting_page_nothing(get):
     [run] = stored([idle])
     version = re.search(r'data-version="(\w+)"', get(run))[1]
-    assert get.client.get(f"{run}/parts", {"version": version}).status_code == 204
+    assert get.client.get(f"{run}/parts", {"version": version, "parts": ""}).status_code == 204
     get.client.post(f"{run}/annotate", {"note": "Look at this"})
-    assert "Look at this" in get(f"{run}/parts", version=version)
+    assert "Look at this" in get(f"{run}/parts", version=version, parts="")
 
 
 def test_a_thread_or_the_start_of_an_id_leads_to_a_run(get):

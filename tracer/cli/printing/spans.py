@@ -90,7 +90,7 @@ def word_diff(pieces: list[Any]) -> str:
 
 
 def _details(span: Any) -> Iterator[str]:
-    changes = span.get("changes", [])
+    changes = [each for each in span.get("changes", []) if not each["bookkeeping"]]
     for change in changes[:_CHANGES_A_SPAN]:
         # For these, the title says it better than a diff of their JSON would.
         named = change["direction"] == "in" and change["field"] in ("model", "tools", "name")

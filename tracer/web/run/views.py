@@ -38,10 +38,11 @@ def run_page(request: Request, run_id: str) -> HttpResponse:
 @require_safe
 @needs("read")
 def run_parts(request: Request, run_id: str) -> HttpResponse:
-    """The parts that are asked for, or all of them if the thread is past the page's version."""
+    """The parts that are asked for, and the head and tree if the thread has changed since."""
     page = Page(runs.get(run_id))
-    current = request.GET.get("version") == page.version
-    parts = set(PARTS) & set(request.GET.get("parts", "").split(",")) if current else set(PARTS)
+    parts = set(PARTS) & set(request.GET.get("parts", ",".join(PARTS)).split(","))
+    if request.GET.get("version") != page.version:
+        parts |= {"head", "tree"}
     if not parts:
         return HttpResponse(status=204)
     return render(request, "run/parts.html", _context(request, page, parts))

@@ -48,6 +48,7 @@ class Change(TypedDict):
     op: Op
     attempt: int
     in_place: bool
+    bookkeeping: bool
     pieces: list[Piece]
 
 

@@ -136,5 +136,6 @@ def _change(change: Change) -> schemas.Change:
         "op": change.op,
         "attempt": change.attempt,
         "in_place": change.in_place,
+        "bookkeeping": change.is_bookkeeping,
         "pieces": [{"op": piece.op, "text": piece.text} for piece in change.pieces],
     }
