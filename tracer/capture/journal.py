@@ -62,7 +62,8 @@ class Journal:
     def emit(self, event: AnyEvent, code: tuple[Digest, bytes] | None = None) -> None:
         packed = wire.encode(event)
         entry = Entry(self.address, self._seq, packed, self.memory.publisher.released(), code)
-        interception.keep(entry.blobs)
+        if entry.blobs:
+            interception.keep(entry.blobs)
         if self.session.outbox.put(entry, essential=type(event) is RunEnd):
             self._seq += 1
         else:

@@ -14,9 +14,9 @@ from langchain_core.messages import BaseMessage
 
 from tracer import limits
 from tracer.capture.convert import as_messages
-from tracer.capture.packing import Anonymizer, pack
+from tracer.capture.packing import Packings
 from tracer.capture.publisher import Publisher
-from tracer.capture.shadows import NEVER, common_prefix, matches, shadow_of
+from tracer.capture.shadows import common_prefix, matches
 from tracer.recording.codec import IMMUTABLE
 from tracer.recording.values import WITHHELD, Digest
 
@@ -39,9 +39,9 @@ class _History(NamedTuple):
 class ThreadMemory:
     """Hold `lock` from taking a snapshot until its event is queued, so blobs precede their use."""
 
-    def __init__(self, anonymizer: Anonymizer | None = None) -> None:
+    def __init__(self, packings: Packings) -> None:
         self.lock = threading.RLock()
-        self._anonymizer = anonymizer
+        self._packings = packings
         self.forget()
 
     def forget(self) -> None:
@@ -95,10 +95,10 @@ class ThreadMemory:
         for version in versions:
             if matches(version[0], live):
                 return version
-        packed = pack(value, self._anonymizer)
+        shadow, packed = self._packings.of(slot, value, live)
         if self.publisher.hold_value(packed.digest, packed.blobs):
             self.size += _ENTRY_BYTES + sum(map(len, packed.blobs.values()))
-        version = (shadow_of(live) if packed.whole else NEVER, packed.digest)
+        version = (shadow, packed.digest)
         self._versions[slot] = [version, *versions[: _VERSIONS - 1]]
         return version
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from tracer import limits
 from tracer.recording import wire
@@ -23,13 +23,14 @@ class Address(NamedTuple):
     thread: str
 
 
-class Entry(NamedTuple):
+class Entry(Struct, gc=False):
     address: Address
     seq: int
     event: bytes
     blobs: dict[Digest, bytes]
     code: tuple[Digest, bytes] | None = None
     """The agent that starts with this event."""
+    size: int = _ENTRY_BYTES
 
 
 class Parcel(NamedTuple):
@@ -46,19 +47,20 @@ class Outbox:
 
     def start_afresh(self) -> None:
         self._lock = threading.RLock()
-        self._entries: deque[tuple[Entry, int]] = deque()
+        self._entries: deque[Entry] = deque()
         self._size = 0
         self._dropped = 0
 
     def put(self, entry: Entry, essential: bool = False) -> bool:
         """Queue an event if there is room. A run's end, being essential, always finds it."""
-        size = _ENTRY_BYTES + sum(map(len, entry.blobs.values()))
+        if entry.blobs:
+            entry.size += sum(map(len, entry.blobs.values()))
         with self._lock:
             if self._size > limits.QUEUE_BYTES * (2 if essential else 1):
                 self._dropped += 1
                 return False
-            self._entries.append((entry, size))
-            self._size += size
+            self._entries.append(entry)
+            self._size += entry.size
         return True
 
     @property
@@ -79,17 +81,17 @@ class Outbox:
         with self._lock:
             rest = self._size - _BATCH_BYTES
             while self._entries and self._size > rest:
-                entry, size = self._entries.popleft()
-                entries.append(entry)
-                self._size -= size
+                entries.append(entry := self._entries.popleft())
+                self._size -= entry.size
             if not entries:
                 return None
             dropped, self._dropped = self._dropped, 0
         parts: dict[Address, wire.Part] = {}
-        for address, seq, event, blobs, _ in entries:
-            part = parts.get(address) or parts.setdefault(address, wire.Part(*address, seq, []))
-            part.events.append(Raw(event))
-            part.blobs.update(blobs)
+        for entry in entries:
+            if (part := parts.get(entry.address)) is None:
+                part = parts[entry.address] = wire.Part(*entry.address, entry.seq, [])
+            part.events.append(Raw(entry.event))
+            part.blobs |= entry.blobs
         agents = dict(entry.code for entry in entries if entry.code)
         packed = [Raw(wire.encode(part)) for part in parts.values()]
         batch = wire.Batch(wire.FORMAT, packed, agents, dropped, uuid.uuid4().hex)

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 from tracer import limits
 from tracer.capture.convert import convert
 from tracer.capture.credentials import scrub
+from tracer.capture.shadows import NEVER, matches, shadow_of
 from tracer.recording import blobs, codec
 from tracer.recording.values import Cut, Digest, rewrite
 
 Anonymizer = Callable[[dict[str, Any]], dict[str, Any]]
+_STEADY = frozenset({"model", "system", "tools", "settings", "arguments", "response_format"})
+_KEPT = 4
 
 
 class Packed(NamedTuple):
@@ -51,7 +54,27 @@ def freeze(value: Any) -> Any:
     return codec.unpack(_InPlace().pack(value))
 
 
-def pack(value: Any, anonymizer: Anonymizer | None) -> Packed:
+class Packings:
+    """Packs for all threads. Each begins with the same prompt, tools and models: those are kept."""
+
+    def __init__(self, anonymizer: Anonymizer | None) -> None:
+        self._anonymizer = anonymizer
+        self._kept: dict[object, list[tuple[Any, Packed]]] = {}
+
+    def of(self, slot: Any, value: Any, live: Any) -> tuple[Any, Packed]:
+        """The shadow of `live`, and `value` packed. `slot` is (field, class) or a message id."""
+        kept = self._kept.get(slot, ())
+        for each in kept:
+            if matches(each[0], live):
+                return each
+        packed = _pack(value, self._anonymizer)
+        made = (shadow_of(live) if packed.whole else NEVER, packed)
+        if type(slot) is tuple and (slot[0] in _STEADY or slot[1] is bool):
+            self._kept[slot] = [made, *kept[:_KEPT]]
+        return made
+
+
+def _pack(value: Any, anonymizer: Anonymizer | None) -> Packed:
     whole = True
     if anonymizer:
         first = _InPlace()

@@ -68,7 +68,7 @@ class Publisher:
         parts = self._values.pop(digest)
         if patches.worth_patching(whole := parts[digest]):
             if last := self._last_values.get(field):
-                parts[digest] = patches.shortest(digest, whole, *last)
+                parts = parts | {digest: patches.shortest(digest, whole, *last)}
             self._last_values[field] = (digest, whole)
         for part, blob in parts.items():
             self._release(part, blob)

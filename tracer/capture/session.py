@@ -3,11 +3,12 @@
 import threading
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 from tracer import limits
 from tracer.capture.memory import ThreadMemory
 from tracer.capture.outbox import Outbox
-from tracer.capture.packing import Anonymizer
+from tracer.capture.packing import Anonymizer, Packings
 from tracer.capture.policy import Rules
 
 
@@ -26,6 +27,7 @@ class Session:
     def __init__(self, outbox: Outbox, options: Options) -> None:
         self.outbox = outbox
         self.options = options
+        self._packings = Packings(options.anonymizer)
         self.withheld: dict[str, str] = {}
         """The state keys that were written under a policy on outputs, each with its last writer.
 
@@ -43,9 +45,9 @@ class Session:
         with self._lock:
             memory = self._memories.pop(thread, None)
             if memory is None or memory.is_bloated():
-                memory = ThreadMemory(self.options.anonymizer)
+                memory = ThreadMemory(self._packings)
             if lasting:
-                size = sum(each.size for each in self._memories.values())
+                size = sum(map(attrgetter("size"), self._memories.values()))
                 while (
                     size > limits.REMEMBERED_BYTES
                     or len(self._memories) >= limits.REMEMBERED_THREADS
