@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
+from statistics import median
 
 import httpx
 
@@ -15,7 +16,7 @@ from benchmarks.harness import Bench, milliseconds, percentile, table
 from benchmarks.workload import WORKLOADS
 from tests.support.services import PostgreSQL
 
-_SAMPLES = 20
+_SAMPLES = 60
 _LARGE = {
     "50 runs": WORKLOADS["long"],
     "50 other runs": WORKLOADS["long"],
@@ -33,7 +34,7 @@ def measure(bench: Bench) -> None:
     short = batches.recorded(WORKLOADS["short"], range(1_000), together=100)
     with PostgreSQL() as postgres:
         found = [_timed(bench, each, large, short) for each in (None, postgres.new_database())]
-    head = ["Request", "SQLite, first", "SQLite, p95", "PostgreSQL, first", "PostgreSQL, p95"]
+    head = ["Request", "SQLite, median", "SQLite, p95", "PostgreSQL, median", "PostgreSQL, p95"]
     rows = ([name, *found[0][name], *found[1][name]] for name in found[0])
     table(f"Milliseconds at {bench.spans:,} spans", head, rows)
 
@@ -54,12 +55,12 @@ def _timed(
         for name, paths in _requests(threads, _newest(client, _SAMPLES)):
             times = [
                 milliseconds(lambda path=path: client.get(path).raise_for_status())
-                for path in (paths * _SAMPLES)[: _SAMPLES + 1]
+                for path in (paths * _SAMPLES)[:_SAMPLES]
             ]
-            found[name] = (times[0], percentile(times[1:], 0.9499))
+            found[name] = (median(times), percentile(times, 0.9499))
         for words in (["threads"], ["show", threads["50 runs"]]):
             times = [milliseconds(lambda words=words: _command(server, words)) for _ in range(4)]
-            found[f"`tracer {words[0]}`"] = (times[0], max(times[1:]))
+            found[f"`tracer {words[0]}`"] = (median(times), max(times))
         return found
 
 

@@ -19,6 +19,7 @@ _STRUCTURE = frozenset({"name", "args", "id", "type", "text", "value", "content"
 """Dictionary keys that readers rely on. They stay even if someone redacts such a word."""
 _RULE, _SHA256 = re.compile(r"\w+\[.+\]"), re.compile("[0-9a-f]{64}")
 _MASK = re.compile("‹[^‹›]{1,80}›")
+_NO_HITS: list[Hit] = []
 _UNREAD = "\0unread\0"
 """Kept among the secrets, so that it is stored, and shared with replays, as they are."""
 
@@ -214,7 +215,7 @@ class Masks:
             masks = (each for each in _MASK.finditer(text) if each[0] in self._masks)
             inside = {place for mask in masks for place in range(*mask.span())}
             hits = {hit for hit in hits if not {hit.start, hit.end - 1} <= inside}
-        return sorted(hits, key=lambda hit: (hit.start, -hit.end))
+        return sorted(hits, key=lambda hit: (hit.start, -hit.end)) or _NO_HITS
 
 
 def _is_fingerprints(key: Any, item: Any) -> bool:

@@ -33,6 +33,8 @@ _ESCAPE = re.compile(r"\\(?<!sers\\)(?<!sers\\\\)(?:[nrt]|u[0-9a-f]{4})")
 _GENERATED_ID = re.compile(
     r"(?:lc_|lc_run--)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-[0-9])?|[0-9a-f]{64}"
 )
+_NOTHING: list[Match] = []
+"""Shared: a list for each harmless text would slow the garbage collector."""
 _LARGE, _MOST_LARGE = 50_000, 1_000
 _SEED = secrets.randbits(64)
 _large: dict[object, list[Match]] = {}
@@ -92,4 +94,4 @@ class Scanner:
         for match in sorted(matches, key=lambda each: (each.start, -each.end)):
             if not outermost or match.end > outermost[-1].end:
                 outermost.append(match)
-        return outermost
+        return outermost or _NOTHING
