@@ -83,6 +83,11 @@ def verdict(run):
     except (AssertionError, TimeoutError):
         print(f"Wrong: {run.thread} counted {run.counted()}, recorded {run.recorded()}")
         return "wrong"
+    except httpx.HTTPStatusError as error:
+        if error.response.status_code != 429:
+            raise
+        time.sleep(2)  # Checking thousands of runs meets the limit on requests.
+        return verdict(run)
     return "whole"
 
 

@@ -29,6 +29,8 @@ _LARGE = 32 * 1024
 _MOST_LOOSE_PACKS = 64
 _CONDITIONS_A_QUERY = 200
 _BYTES_AN_ENTRY = 150
+_LEAST_CHARGE = 128 * 1024
+"""Small threads are quick to read again, so only a few hundred are remembered."""
 _decode = msgspec.msgpack.Decoder(Blobs).decode
 
 
@@ -98,7 +100,8 @@ class Shelf:
 
     def _remember(self) -> None:
         self._committed.update(self._fresh)
-        _remembered.put(self._key, _Read(self._committed, self._number, self._size), self._size)
+        read = _Read(self._committed, self._number, self._size)
+        _remembered.put(self._key, read, max(self._size, _LEAST_CHARGE))
 
     def _rows(self, loose: Iterable[Sealed], merge: bool) -> tuple[Pack, list[LargeBlob]]:
         """The rows for what was added, with the blobs of the `loose` packs that they replace."""

@@ -13,7 +13,7 @@ from tracer.store.models import Thread
 Sealed = bytes | memoryview
 
 _NONCE = 12
-_ciphers: Lru[bytes, AESGCM] = Lru(4096)
+_ciphers: Lru[bytes, AESGCM] = Lru(512)
 
 
 def seal(thread: Thread | None, data: bytes) -> bytes:
