@@ -1,6 +1,7 @@
 import datetime as dt
 import math
 import threading
+from collections import OrderedDict
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NotRequired
@@ -159,7 +160,8 @@ def test_a_key_in_a_header_or_deep_in_the_config_is_nowhere(taped):
         model = type(server.model())(
             model="large", api_key="none", base_url=server.url, default_headers=headers
         )
-        config = {"configurable": {"crm": {"api_key": nested, "region": "north"}}}
+        crm = {"api_key": nested, "region": "north", "headers": OrderedDict(Authorization=nested)}
+        config = {"configurable": {"crm": crm}}
         create_agent(model).invoke(ask(f"Why is {key} refused?"), config)
     everything = sent(taped.bodies)
     assert (key.encode() in everything, nested.encode() in everything) == (False, False)

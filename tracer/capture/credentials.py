@@ -1,7 +1,9 @@
 """Keeps the API keys of the program's models out of everything that is recorded."""
 
 import re
+from collections import UserDict
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from pydantic import SecretStr
@@ -35,7 +37,7 @@ def scrub(blob: bytes) -> bytes:
 def without_credentials(settings: Mapping[str, Any], depth: int = 4) -> dict[str, Any]:
     return {
         name: without_credentials(value, depth - 1)
-        if depth and type(value) is dict
+        if depth and isinstance(value, dict | UserDict | MappingProxyType)
         else (CREDENTIAL if _is_credential(name, value) else value)
         for name, value in settings.items()
     }
