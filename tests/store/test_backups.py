@@ -9,6 +9,9 @@ import pytest
 from tests.store.stored import EMAIL
 from tests.support.server import ROOT, Server, clean_environment
 
+RULE = {"name": "PIIMiddleware", "arguments": {"pii_type": "name", "detector": "Quillon"}}
+STACK = {"name": "names", "agent": "support", "middleware": [RULE]}
+
 
 def manage(data, *arguments, database=""):
     environment = clean_environment() | {"TRACER_DATA": str(data), "TRACER_DATABASE_URL": database}
@@ -23,6 +26,7 @@ def original(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("original")) as server:
         thread = server.run("support", f"Where is order A-1001? I am {EMAIL}")
         server.waiting = server.run("support", "Please refund order A-1002", thread)
+        server.api.post("stacks", json=STACK).raise_for_status()
         server.backup = server.folder / "backup"
         server.manage("backup", server.backup)
     return server
@@ -32,6 +36,13 @@ def test_a_backup_holds_no_text_and_is_not_overwritten(original):
     assert b"A-1001" not in original.backup.read_bytes()
     assert original.backup.stat().st_mode & 0o777 == 0o600
     assert "exists already" in manage(original.data, "backup", original.backup)
+
+
+def test_the_database_holds_no_argument_of_a_stack_and_no_source(original):
+    stored = b"".join(each.read_bytes() for each in original.data.glob("tracer.sqlite3*"))
+    assert b"support" in stored
+    assert b"Quillon" not in stored
+    assert b"def before_model" not in stored
 
 
 def test_a_restore_is_refused_over_data_without_the_key_or_from_a_cut_file(original, tmp_path):
@@ -62,5 +73,6 @@ def test_a_store_moved_to_postgresql_and_back_goes_on_where_it_was(original, pos
         found = server.api.get("runs", params={"q": "refund"}).json()["items"]
         assert [run["id"] for run in found] == [thread["runs"][1]["id"]]
         assert server.api.get("log/verify").json()["intact"]
+        assert server.api.get("stacks/names").json()["middleware"] == [RULE]
         resumed = server.cli_json("resume", thread["id"], "--decision", "approve")
         assert resumed["runs"][-1]["status"] == "completed"

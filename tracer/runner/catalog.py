@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tracer import limits
 from tracer.errors import ConflictError, NotFoundError
 from tracer.recording.agents import AgentCode, Hook
-from tracer.runner import orders
+from tracer.runner import sealed
 from tracer.runner.models import Worker
 
 Schema = dict[str, Any]
@@ -140,7 +140,7 @@ def forget_workers() -> None:
 
 def publish(worker: str, offered: Catalog) -> None:
     now = timezone.now()
-    fields = {"catalog": orders.dump(offered), "published": now, "heartbeat": now}
+    fields = {"catalog": sealed.dump(None, offered), "published": now, "heartbeat": now}
     Worker.objects.update_or_create(name=worker, defaults=fields)
     Worker.objects.filter(heartbeat__lt=now - dt.timedelta(days=1)).delete()
 
@@ -167,4 +167,4 @@ def _current() -> Catalog:
 
 @lru_cache(maxsize=1)
 def _read(worker: str, published: dt.datetime) -> Catalog:
-    return orders.load(Worker.objects.get(name=worker).catalog, Catalog)
+    return sealed.load(None, Worker.objects.get(name=worker).catalog, Catalog)

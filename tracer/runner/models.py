@@ -1,4 +1,4 @@
-"""The tables of the queue. What comes from a conversation is sealed with its thread's key."""
+"""The runner's tables. Text is sealed with its thread's key, or else with the store's."""
 
 from django.db import models
 from django.utils import timezone
@@ -11,7 +11,8 @@ class Worker(models.Model):
     """A Celery worker that has started, and what its code offers."""
 
     name = models.CharField(primary_key=True, max_length=255)
-    catalog = models.TextField()
+    catalog = models.BinaryField()
+    """A sealed `catalog.Catalog`, which has the source of hooks and the defaults of arguments."""
     published = models.DateTimeField(default=timezone.now)
     heartbeat = models.DateTimeField(default=timezone.now)
     retired = models.BooleanField(default=False)
@@ -85,15 +86,20 @@ class Vetting(models.Model):
         return f"vetting {self.pk}"
 
 
-class SavedStack(models.Model):
+class StackVersion(models.Model):
+    """One version of a saved stack."""
+
     name = models.CharField(max_length=limits.NAME_LENGTH)
     version = models.PositiveIntegerField()
-    body = models.TextField()
+    body = models.BinaryField()
+    """A sealed `Stack`."""
     author = models.CharField(max_length=limits.NAME_LENGTH)
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["name", "version"], name="stack_version")]
+        constraints = [
+            models.UniqueConstraint(fields=["name", "version"], name="one_stack_version")
+        ]
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"

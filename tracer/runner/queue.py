@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from tracer import limits
 from tracer.errors import TooManyError
-from tracer.runner import orders
+from tracer.runner import sealed
 from tracer.runner.celery import WORK_TASK, app
 from tracer.runner.models import Job
 from tracer.runner.orders import Order
-from tracer.store import runs, sealing
+from tracer.store import runs
 from tracer.store.models import ACTIVE, Run, Status, Thread
 
 QUEUED, RUNNING, DONE = Job.State.QUEUED, Job.State.RUNNING, Job.State.DONE
@@ -29,8 +29,7 @@ def add(run: Run, order: Order, *, bulk: bool = False) -> None:
     waiting = Job.objects.filter(state=QUEUED, bulk=bulk).count()
     if waiting >= limits.QUEUED_RUNS:
         raise TooManyError(f"{waiting:,} runs are queued already. Try again when some are done.")
-    sealed = sealing.seal_text(run.thread, orders.dump(order))
-    Job.objects.create(thread=run.thread, run=run, order=sealed, bulk=bulk)
+    Job.objects.create(thread=run.thread, run=run, order=sealed.dump(run.thread, order), bulk=bulk)
     if not (bulk and waiting):  # A worker that takes a job wakes another for the next.
         transaction.on_commit(wake)
 
@@ -44,7 +43,7 @@ def wake() -> None:
 
 
 def order_of(job: Job) -> Order:
-    return orders.load(sealing.unseal(job.thread, job.order), Order)
+    return sealed.load(job.thread, job.order, Order)
 
 
 def last_order(thread: Thread) -> Order:

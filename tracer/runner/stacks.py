@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from tracer import limits
 from tracer.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
-from tracer.runner import catalog, checking, launches, orders, vetting
+from tracer.runner import catalog, checking, launches, sealed, vetting
 from tracer.runner.catalog import listed, spelled
-from tracer.runner.models import SavedStack
+from tracer.runner.models import StackVersion
 from tracer.runner.orders import Entry as Entry
 from tracer.runner.orders import Stack as Stack
 from tracer.runner.python import as_python as as_python
@@ -119,15 +119,15 @@ def save(name: str, stack: Stack, author: str) -> Stack:
         most = limits.NAME_LENGTH // 2
         _refuse("name", f"A name has up to {most} letters, digits, spaces, dots and dashes.")
     name, stack = spelled(name, _names()) or name, checked(stack)
-    row = SavedStack.objects.filter(name=name).order_by("version").last()
+    row = StackVersion.objects.filter(name=name).order_by("version").last()
     last = _version(row).stack if row else Stack("")
     if same(last, stack) and last.agent == stack.agent:
         return last
     stack = replace(stack, name=name, version=last.version + 1)
     try:
         with transaction.atomic():
-            body = orders.dump(stack)
-            SavedStack.objects.create(name=name, version=stack.version, body=body, author=author)
+            body = sealed.dump(None, stack)
+            StackVersion.objects.create(name=name, version=stack.version, body=body, author=author)
     except IntegrityError:
         raise ConflictError(f"Someone else has just saved {stack.label}. Try again.") from None
     return stack
@@ -149,26 +149,26 @@ def versions(name: str) -> list[Version]:
     names = _names()
     if not (found := spelled(name, names)):
         raise NotFoundError(f'No stack is saved as "{name}". The saved ones: {listed(names)}.')
-    return [_version(row) for row in SavedStack.objects.filter(name=found).order_by("-version")]
+    return [_version(row) for row in StackVersion.objects.filter(name=found).order_by("-version")]
 
 
 def saved() -> list[Version]:
     """The latest version of each saved stack, by name."""
-    latest = SavedStack.objects.values("name").annotate(last=Max("id")).values("last")
-    return [_version(row) for row in SavedStack.objects.filter(id__in=latest).order_by("name")]
+    latest = StackVersion.objects.values("name").annotate(last=Max("id")).values("last")
+    return [_version(row) for row in StackVersion.objects.filter(id__in=latest).order_by("name")]
 
 
 def delete(name: str) -> None:
     """Forget a saved stack. Runs that used it keep their own copy."""
-    SavedStack.objects.filter(name=get(name).name).delete()
+    StackVersion.objects.filter(name=get(name).name).delete()
 
 
 def _names() -> list[str]:
-    return list(SavedStack.objects.order_by("name").values_list("name", flat=True).distinct())
+    return list(StackVersion.objects.order_by("name").values_list("name", flat=True).distinct())
 
 
-def _version(row: SavedStack) -> Version:
-    return Version(orders.load(row.body, Stack), row.author, row.created)
+def _version(row: StackVersion) -> Version:
+    return Version(sealed.load(None, row.body, Stack), row.author, row.created)
 
 
 def _place(entries: Sequence[Entry], typed: str, field: str) -> int:

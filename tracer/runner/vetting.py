@@ -15,7 +15,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 from msgspec import Struct
 
-from tracer.runner import catalog, orders
+from tracer.runner import catalog, orders, sealed
 from tracer.runner.celery import VET_TASK, app
 from tracer.runner.checking import Problems
 from tracer.runner.models import Vetting
@@ -47,7 +47,7 @@ def answer(row_id: int, build: Callable[[Question], str]) -> None:
     """`build` returns what was wrong, or nothing."""
     rows = Vetting.objects.filter(pk=row_id)
     if row := rows.first():
-        problem = build(orders.load(sealing.unseal(None, row.question), Question))
+        problem = build(sealed.load(None, row.question, Question))
         rows.update(problem=sealing.seal(None, problem.encode()))
 
 

@@ -1,6 +1,6 @@
 """Looks for values in raw content. The search index cannot: it knows only what is not masked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -21,6 +21,9 @@ from tracer.store.sealing import Sealed, unseal_text
 
 _THREADS_A_PAGE = 100
 _SHORTEST = 2
+
+elsewhere: set[Callable[[list[Thread]], Iterable[tuple[Thread, list[str]]]]] = set()
+"""From the layers above: each gives the texts that its own tables keep about some threads."""
 
 
 def find(value: str) -> Iterator[Thread]:
@@ -61,7 +64,7 @@ def _stands_in(text: str, finder: Finder, masks: Masks, wanted: Secret) -> bool:
 
 
 def _texts(threads: list[Thread]) -> Iterator[tuple[Thread, Iterator[str]]]:
-    """Each thread with its texts: what people wrote about it, its content, and what it streamed."""
+    """Each thread with its texts: what people wrote about it, its content, its stream, the rest."""
     shelves = content.load(threads)
     written: dict[str, list[Sealed]] = {thread.id: [] for thread in threads}
     runs = Run.objects.filter(thread__in=threads)
@@ -76,10 +79,13 @@ def _texts(threads: list[Thread]) -> Iterator[tuple[Thread, Iterator[str]]]:
     )
     for id_, *sealed in rows:
         written[id_] += sealed
+    kept: dict[str, list[str]] = {thread.id: [] for thread in threads}
+    for thread, texts in chain.from_iterable(source(threads) for source in elsewhere):
+        kept[thread.id] += texts
     for thread in threads:
         about = [unseal_text(thread, each) for each in written[thread.id]]
         streamed = chain.from_iterable(map(_streamed_texts, logs[thread.id]))
-        yield thread, chain(about, _content_texts(shelves[thread.id]), streamed)
+        yield thread, chain(about, _content_texts(shelves[thread.id]), streamed, kept[thread.id])
 
 
 def _streamed_texts(log: chunks.Log) -> Iterator[str]:

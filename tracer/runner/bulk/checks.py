@@ -10,12 +10,12 @@ from django.db import transaction
 from django.db.models import Count, Min, QuerySet
 
 from tracer.errors import ConflictError, InvalidError, NotFoundError
-from tracer.runner import catalog, jobs, launches, orders, queue, replays, stacks
+from tracer.runner import catalog, jobs, launches, queue, replays, sealed, stacks
 from tracer.runner.bulk import feeding
 from tracer.runner.bulk.models import Check, Outcome, ThreadSet, Trial
 from tracer.runner.bulk.plans import Plan, describe
 from tracer.runner.orders import Options
-from tracer.store import sealing, threads
+from tracer.store import threads
 from tracer.store.models import Thread, storable
 
 _HARMLESS = (Outcome.UNCHANGED, Outcome.SKIPPED)
@@ -159,7 +159,7 @@ def _counted(checks: list[Check]) -> list[Progress]:
 
 def _open(check: Check, plan: Plan, trials: list[Trial]) -> Check:
     check.mode = plan.options.mode
-    check.plan = sealing.seal(check.subject, orders.dump(plan).encode())
+    check.plan = sealed.dump(check.subject, plan)
     with transaction.atomic():
         check.save(force_insert=True)
         for trial in trials:

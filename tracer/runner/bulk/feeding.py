@@ -11,12 +11,12 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from tracer import limits
 from tracer.errors import RefusalError
-from tracer.runner import orders, queue, replays, stacks
+from tracer.runner import queue, replays, sealed, stacks
 from tracer.runner.bulk.judging import Judgement, judge
 from tracer.runner.bulk.models import Check, Outcome, Trial
 from tracer.runner.bulk.plans import Plan
 from tracer.runner.comparing import Pairing, Side
-from tracer.store import door, sealing
+from tracer.store import door
 from tracer.store.models import storable
 
 
@@ -37,7 +37,7 @@ def catch_up(check: Check) -> None:
 
 
 def feed(check: Check) -> None:
-    plan = orders.load(sealing.unseal(check.subject, check.plan), Plan)
+    plan = sealed.load(check.subject, check.plan, Plan)
     while _start_next(check, plan):
         pass
 

@@ -1,0 +1,59 @@
+"""Erasing by value finds a thread by what the runner alone keeps about it."""
+
+from dataclasses import dataclass
+
+from langchain.agents import middleware as lc
+from langgraph.types import TracePolicy, omit_payload
+
+import tracer
+from tests.support.script import script
+from tracer.runner import jobs, replays, stacks
+from tracer.runner.models import Job, Launch
+from tracer.store import erasure
+
+
+def test_a_thread_is_erased_by_an_argument_of_its_stack(bench):
+    @tracer.middleware("greet")
+    def greet(people: list[str]):
+        return lc.before_agent(lambda state, runtime: None, name="greet")
+
+    bench.agent(script())
+    add = ['greet={"people": ["For\\nÉmile Quillon"]}']
+    stack = stacks.edited(stacks.own("agent"), stacks.Edit(add=add))
+    plain, greeted = bench.send("Hello"), bench.send("Hello", stack=stack)
+    queued = replays.start(plain.thread, stack, replays.Options(), "ana")
+
+    assert set(erasure.erase_value("émile quillon", "ana")) == {greeted.thread.id, queued.id}
+    assert [job.thread for job in Job.objects.all()] == [plain.thread]
+    assert [launch.run for launch in Launch.objects.all()] == plain.runs
+
+
+def test_a_thread_is_found_by_a_context_or_decision_that_no_worker_has_taken(bench):
+    bench.agent(script(), interrupt_before=["model"])
+    waiting = bench.send("Hello").thread
+    jobs.resume(waiting, {"note": "Ask Vollmer"}, "ana")
+    queued = jobs.send("agent", "Hello", context={"user": "Quillon"}, author="ana").thread
+
+    assert erasure.threads_holding("Quillon") == [queued]
+    assert erasure.threads_holding("Vollmer") == [waiting]
+    assert erasure.threads_holding("decision") == []
+
+
+@dataclass
+class Profile:
+    name: str
+
+
+def test_a_thread_is_found_by_state_that_a_policy_kept_from_its_recording(bench):
+    class State(lc.AgentState):
+        profile: Profile
+
+    @lc.before_agent(state_schema=State)
+    def identify(state, runtime):
+        return {"profile": Profile("Quillon")} if state["messages"][0].text == "Me" else None
+
+    identify.trace_policy = TracePolicy(process_outputs=omit_payload)
+    bench.agent(script(), middleware=[identify])
+    known, _ = bench.send("Me"), bench.send("Nobody")
+
+    assert erasure.threads_holding("quillon") == [known.thread]
