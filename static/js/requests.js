@@ -33,8 +33,9 @@ document.addEventListener("htmx:afterRequest", ({ detail, target }) => {
   if (target.matches("[data-tells]")) toast(JSON.parse(detail.xhr.responseText).message);
 });
 
+const isKept = ({ dataset: old }, { dataset: fresh }) => old && ("keep" in old || (old.stamp && old.stamp === fresh.stamp));
 const READERS_OWN = new Set(["open", "checked", "value", "style"]);
 Object.assign(Idiomorph.defaults.callbacks, {
   beforeAttributeUpdated: (name, node) => !READERS_OWN.has(name) || node.matches("progress, button, [type=hidden]"),
-  beforeNodeMorphed: (old) => !old.hasAttribute?.("data-keep"),
+  beforeNodeMorphed: (old, fresh) => !isKept(old, fresh),
 });

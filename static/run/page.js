@@ -3,6 +3,7 @@ import { on } from "../js/dom.js";
 
 const page = document.getElementById("run");
 const part = (id) => document.getElementById(id);
+const scroller = (id) => page.querySelector(`#${id}[data-follows], #${id} [data-follows]`);
 const place = () => new URLSearchParams(location.search);
 const stale = new Set();
 let request = null;
@@ -18,6 +19,7 @@ async function redraw(...parts) {
   query.set("parts", [...stale].join());
   const { version } = part("head").dataset;
   query.set("version", version);
+  query.set("kept", [...page.querySelectorAll("[data-stamp]")].map((each) => each.dataset.stamp).join("."));
   query.set("chunks", nearChunks().map((chunk) => chunk.dataset.chunk).join());
   try {
     const options = { signal: mine.signal, headers: { "HX-Request": "true" } };
@@ -45,29 +47,40 @@ function wake() {
 
 function draw(html) {
   const template = Object.assign(document.createElement("template"), { innerHTML: html });
-  for (const fresh of [...template.content.children]) {
+  const parts = [...template.content.children];
+  // Measured before anything changes, so that the browser lays the page out once.
+  const following = parts.map(({ id }) => scroller(id)).filter(follows);
+  for (const fresh of parts) {
     const old = part(fresh.id);
-    const scroller = old.querySelector("[data-follows]");
-    let follow = scroller && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
     if (old.dataset.shows === fresh.dataset.shows) {
       Idiomorph.morph(old, fresh);
     } else {
-      const onTab = document.activeElement.closest(".side .tabs");
-      old.replaceWith(fresh);
-      if (onTab) fresh.querySelector(".tabs [aria-current]")?.focus();
-      follow = true;
+      replace(old, fresh);
+      following.push(scroller(fresh.id));
     }
     htmx.process(part(fresh.id));
-    if (follow) scrollToEnd();
   }
   if (draft && part("next-message")?.value === "") part("next-message").value = draft;
   document.title = part("head").dataset.title;
   document.dispatchEvent(new Event("tracer:drawn"));
+  following.forEach(scrollToEnd);
 }
 
-function scrollToEnd() {
-  const scroller = page.querySelector("[data-follows]");
-  scroller?.scrollTo({ top: scroller.scrollHeight });
+function replace(old, fresh) {
+  const onTab = document.activeElement.closest(".side .tabs");
+  for (const gap of fresh.querySelectorAll("[data-stamp]:empty")) gap.replaceWith(part(gap.id));
+  old.replaceWith(fresh);
+  if (onTab) fresh.querySelector(".tabs [aria-current]")?.focus();
+}
+
+/** A pane at its end stays there as it grows. The tree does once the reader has scrolled there. */
+function follows(pane) {
+  const atEnd = pane && pane.scrollHeight - pane.scrollTop - pane.clientHeight < 40;
+  return atEnd && (pane.id !== "tree" || (pane.scrollTop > 0 && !stale.has("tree") && !place().has("span")));
+}
+
+function scrollToEnd(pane) {
+  pane?.scrollTo({ top: pane.scrollHeight });
 }
 
 /** The chunks of rows that are in view, or within a screen of it. */
@@ -123,11 +136,11 @@ function loadNearChunks() {
 document.addEventListener("scroll", loadNearChunks, { capture: true, passive: true });
 document.addEventListener("tracer:drawn", () => setTimeout(loadNearChunks));
 
-// What the reader has opened, such as a raw view or the rest of a long text, outlasts live updates.
-on("htmx:beforeSwap", ".side-body :is(.message, .code)", (opened) => opened.setAttribute("data-keep", ""));
+// What the reader has opened, such as the rest of a long value, outlasts live updates.
+on("htmx:beforeSwap", ".side-body .code", (opened) => opened.setAttribute("data-keep", ""));
 on("input", "#next-message", (box) => (draft = box.value));
 on("htmx:afterRequest", "#head form", (form, { detail }) => detail.successful && redraw("head"));
 page.addEventListener("tracer:changed", wake);
 
-scrollToEnd();
+scrollToEnd(scroller("side"));
 selectedRow()?.scrollIntoView({ block: "center" });

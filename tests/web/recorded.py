@@ -16,6 +16,8 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from msgspec import Raw
+from msgspec.structs import replace
 
 from tests.support.played import retry
 from tests.support.script import ask, lookup, script
@@ -56,9 +58,24 @@ def sent(server, *arguments, **options):
     """Send a thread to a server, and return the addresses of its runs."""
     taken = take(*arguments, **options)
     for body in taken.bodies:
-        headers = {"Content-Type": wire.CONTENT_TYPE}
-        server.api.post("ingest", content=body, headers=headers).raise_for_status()
+        post(server, body)
     return [f"/runs/{run}" for run in taken.runs]
+
+
+def post(server, body):
+    headers = {"Content-Type": wire.CONTENT_TYPE}
+    server.api.post("ingest", content=body, headers=headers).raise_for_status()
+
+
+def in_slices(taken, size):
+    """The batches that a live run would have sent, with so many events in each."""
+    for batch in map(wire.unpack_batch, taken.bodies):
+        for part in map(wire.read_part, batch.parts):
+            for start in range(0, len(part.events), size):
+                some = replace(part, seq=part.seq + start, events=part.events[start : start + size])
+                yield wire.pack_batch(
+                    replace(batch, id=uuid4().hex, parts=[Raw(wire.encode(some))])
+                )
 
 
 def ten_middleware(small):

@@ -190,3 +190,18 @@ def test_an_auditor_reads_a_run_but_cannot_act_on_it(client_as):
 def test_a_runs_metadata_is_shown_masked(get):
     [run] = stored([idle])
     assert '"sender": "‹email 1›"' in words(get(run))
+
+
+def stamps(page):
+    return ".".join(re.findall(r'data-stamp="(\w+)"', page))
+
+
+def test_a_page_is_sent_only_the_rows_and_messages_that_it_lacks(get):
+    [run] = stored([idle], *[calls("lookup", {"query": "a"}) for _ in range(8)], "Done.")
+    page = get(run)
+    *first_pieces, _ = stamps(part(page, "tree")).split(".")
+    *first_messages, _ = stamps(part(page, "side")).split(".")
+    update = get(f"{run}/parts", kept=".".join(first_pieces + first_messages))
+    assert stamps(update) == stamps(page)
+    assert re.findall(r'data-span="(\d+)"', update) == re.findall(r'data-span="(\d+)"', page)[20:]
+    assert re.findall(r'class="message (\w+)"', update) == ["ai"]

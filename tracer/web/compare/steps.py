@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from tracer.analysis import changes
 from tracer.analysis.compare.alignment import Row
 from tracer.recording.spans import Span
 from tracer.store.models import Run
@@ -26,7 +27,7 @@ class Cell:
 
     @property
     def chips(self) -> list[Chip]:
-        return chips_of(self.span, replay=self.run.replay)
+        return chips_of(self.span, changes.chips(self.span), replay=self.run.replay)
 
     @property
     def symbol(self) -> str:

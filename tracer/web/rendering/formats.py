@@ -1,5 +1,6 @@
 """Numbers and statuses, as every page writes them."""
 
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 NOTHING = "–"
@@ -53,6 +54,11 @@ def duration(micros: float | None) -> str:
     if minutes < 60:
         return f"{minutes} min {seconds} s"
     return f"{minutes // 60} h {minutes % 60} min"
+
+
+def after(start: datetime, micros: int) -> str:
+    """The moment so long after a start, for a `data-since` timer."""
+    return (start + timedelta(microseconds=micros)).isoformat()
 
 
 def money(dollars: float | None) -> str:

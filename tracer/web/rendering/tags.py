@@ -1,7 +1,8 @@
 """Template tags and filters, loaded in every template. Give them masked values only."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django import template
@@ -15,12 +16,14 @@ from tracer.recording.values import Digest, Message
 from tracer.store.door import RunRow
 from tracer.web.rendering import code, formats, handles, messages, text
 from tracer.web.rendering.formats import Look
+from tracer.web.rendering.stamps import Stamps
 from tracer.web.rendering.values import excerpt, spell
 
 register = template.Library()
 
 register.filter(formats.duration)
 register.filter(formats.money)
+register.filter(formats.after)
 register.filter(formats.count)
 register.filter(formats.words)
 register.filter(text.markdown)
@@ -52,13 +55,8 @@ def symbol(status: str) -> str:
     return formats.look(status).icon
 
 
-@register.filter
-def after(start: datetime, micros: int) -> str:
-    """The moment so long after a start, for a `data-since` timer."""
-    return (start + timedelta(microseconds=micros)).isoformat()
-
-
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     sprite = static("vendor/lucide/icons.svg")
     return format_html(
@@ -134,13 +132,23 @@ def value(recorded: Any, run: str = "", digest: Digest = b"") -> dict[str, Any]:
     return {"part": part, "address": handles.address(run, digest)}
 
 
-@register.inclusion_tag("parts/message.html")
+@register.inclusion_tag("parts/message.html", takes_context=True)
 def message_card(
-    message: Message, run: str = "", note: str = "", tone: str = "", removed: bool = False
+    context: template.Context,
+    message: Message,
+    run: str = "",
+    note: str = "",
+    tone: str = "",
+    removed: bool = False,
 ) -> dict[str, Any]:
     """A message. Given its run's id, it has pictures, other views and the rest of long text."""
+    stamps: Stamps | None = context.get("stamps")
+    stamp = stamps and stamps.of_message(message, note, tone, bool(removed))
+    if stamp and stamp.kept:
+        return {"stamp": stamp}
     as_markdown = message.role == "ai"
     return {
+        "stamp": stamp,
         "as_markdown": as_markdown,
         "message": message,
         "role": messages.ROLES.get(message.role) or Look("Message", "message-square"),

@@ -35,8 +35,8 @@ _FATES = {
 }
 
 
-def chips_of(span: Span, *, replay: bool) -> list[Chip]:
-    chips = [Chip(text, _tone(text)) for text in changes.chips(span)]
+def chips_of(span: Span, effects: list[str], *, replay: bool) -> list[Chip]:
+    chips = [Chip(text, _tone(text)) for text in effects]
     end = span.end
     if end and end.source and (replay or end.source != "live"):
         chips.append(_SOURCES.get(end.source, _STAND_IN))

@@ -30,8 +30,13 @@ class Page:
     def version(self) -> str:
         """Changes whenever the page would."""
         runs = [(run.status, run.events, run.updated) for run in self.shown.runs]
-        facts = (runs, self.notes, self.row.tags, len(self.shown.view.masks.secrets))
+        facts = (runs, self.notes, self.row.tags, self.secrets)
         return blake2b(repr(facts).encode(), digest_size=8).hexdigest()
+
+    @property
+    def secrets(self) -> int:
+        """How many values the masks know. One more may change any text."""
+        return len(self.shown.view.masks.secrets)
 
     @cached_property
     def row(self) -> door.RunRow:

@@ -10,6 +10,7 @@ from tracer.errors import NotFoundError
 from tracer.store import runs, threads
 from tracer.store.models import Run
 from tracer.web.access.guards import Request, needs
+from tracer.web.rendering.stamps import Stamps
 from tracer.web.run.conversation import Conversation
 from tracer.web.run.detail import Detail
 from tracer.web.run.page import Page
@@ -67,13 +68,14 @@ def _go_to(run: Run, request: Request) -> HttpResponse:
 
 def _context(request: Request, page: Page, parts: set[str]) -> dict[str, Any]:
     place = Place.parse(request.GET)
-    context: dict[str, Any] = {"page": page, "place": place, "parts": parts, "tabs": TABS}
+    stamps = Stamps(request.GET.get("kept", "").split("."), page.secrets)
+    context: dict[str, Any] = {"page": page, "place": place, "parts": parts, "stamps": stamps}
     if "tree" in parts:
-        tree = Tree(page.recording, page.row, place)
-        context |= {"tree": tree, "chunks": tree.chunks(numbers(request.GET, "chunks"))}
+        tree = Tree(page.recording, page.row, place, stamps)
+        context["chunks"] = tree.chunks(numbers(request.GET, "chunks"))
     if "side" in parts:
         if span := next((each for each in page.recording.spans if each.id == place.span), None):
-            context["detail"] = Detail(span, page.so_far, place.page)
+            context |= {"detail": Detail(span, page.so_far, place.page), "tabs": TABS}
         else:
             context["conversation"] = Conversation(page.shown.runs, page.so_far, place.page)
     return context

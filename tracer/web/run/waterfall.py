@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Attempt, Span
@@ -13,8 +13,8 @@ _THINNEST = 0.8
 
 class Bar(NamedTuple):
     kind: Literal["own", "inner"]
-    x: float
-    width: float
+    x: str
+    width: str
     """Both in percent of the run."""
 
 
@@ -29,39 +29,44 @@ def slowest(run: Recording) -> Slowest | None:
     """The hook with the most time of its own, over all its invocations."""
     by_hook = defaultdict(list)
     for span in run.spans:
-        if not span.is_call and span.status in ("ok", "error"):
-            by_hook[span.name, span.kind].append(Slowest(span, span.self_us or 0, 1))
-    own = attrgetter("own_us")
-    totals = (
-        Slowest(max(each, key=own).span, sum(map(own, each)), len(each))
-        for each in by_hook.values()
-    )
-    return max(totals, key=own, default=None)
+        if span.end and span.end.status in ("ok", "error") and not span.is_call:
+            by_hook[span.start.name, span.start.kind].append(span)
+    totals = []
+    for spans in by_hook.values():
+        own = [span.self_us or 0 for span in spans]
+        totals.append(Slowest(spans[own.index(max(own))], sum(own), len(own)))
+    return max(totals, key=attrgetter("own_us"), default=None)
 
 
-def length_us(run: Recording, elapsed_us: int = 0) -> int:
-    """How far the waterfall reaches: to the end, or to the latest moment that is known."""
-    if run.end:
-        return max(run.end.at, 1)
-    return max([1, elapsed_us, *(span.end.at if span.end else span.start.at for span in run.spans)])
+class Waterfall(NamedTuple):
+    now_us: int
+    """The run's end, or the latest moment that is known. An open span reaches here."""
+    length_us: int
 
+    @classmethod
+    def of(cls, run: Recording, elapsed_us: int | None) -> Self:
+        """Give `elapsed_us` while the run is live. Its scale then doubles, so bars stay put."""
+        if run.end:
+            return cls(run.end.at, max(run.end.at, 1))
+        now = max([elapsed_us or 1, *((span.end or span.start).at for span in run.spans)])
+        return cls(now, now if elapsed_us is None else 1 << now.bit_length())
 
-def bars(span: Span, length_us: int) -> list[Bar]:
-    """The whole span as inner time, and over it each stretch of its own time."""
+    def bars(self, span: Span) -> list[Bar]:
+        """The whole span as inner time, and over it each stretch of its own time."""
+        inner: list[Span | Attempt] = [*span.attempts, *span.children]
+        reached, stop = self._extent(span)
+        if not inner:
+            return [self._bar("own", reached, stop)]
+        found = [self._bar("inner", reached, stop)]
+        for begin, finish in [*sorted(map(self._extent, inner)), (stop, 0)]:
+            if 200 * (begin - reached) / self.length_us >= _THINNEST:
+                found.append(self._bar("own", reached, begin))
+            reached = max(reached, finish)
+        return found
 
-    def stop(each: Span | Attempt) -> int:
-        return each.end.at if each.end else length_us
+    def _extent(self, each: Span | Attempt) -> tuple[int, int]:
+        return each.start.at, each.end.at if each.end else self.now_us
 
-    def bar(kind: Literal["own", "inner"], begin: int, finish: int) -> Bar:
-        width = max(_THINNEST, 100 * (finish - begin) / length_us)
-        return Bar(kind, round(min(100 * begin / length_us, 100 - width), 1), round(width, 1))
-
-    inner: list[Span | Attempt] = [*span.attempts, *span.children]
-    if not inner:
-        return [bar("own", span.start.at, stop(span))]
-    found, reached = [bar("inner", span.start.at, stop(span))], span.start.at
-    for begin, finish in [*sorted((each.start.at, stop(each)) for each in inner), (stop(span), 0)]:
-        if 200 * (begin - reached) / length_us >= _THINNEST:
-            found.append(bar("own", reached, begin))
-        reached = max(reached, finish)
-    return found
+    def _bar(self, kind: Literal["own", "inner"], begin: int, finish: int) -> Bar:
+        width = max(_THINNEST, 100 * (finish - begin) / self.length_us)
+        return Bar(kind, f"{min(100 * begin / self.length_us, 100 - width):.1f}", f"{width:.1f}")
