@@ -21,6 +21,28 @@ def hidden(said, old, new):
         ("Ann Lee", "A.L.", ["Ann Lee"]),
         ("Ann Lee", "AL", ["Ann Lee"]),
         ("Ingrid Vollmer", "I.V.", ["Ingrid Vollmer"]),
+        ("Ingrid Vollmer", "IV", ["Ingrid Vollmer"]),
+        ("Ingrid Vollmer", "I V", ["Ingrid Vollmer"]),
+        ("Ingrid Vollmer", "iv", ["Ingrid Vollmer"]),
+        ("Ingrid Vollmer", "Ingrid V", ["Vollmer"]),
+        ("Ingrid Vollmer", "I Vollmer", ["Ingrid"]),
+        ("INGRID VOLLMER", "IV", ["INGRID VOLLMER"]),
+        ("ingrid vollmer", "I.V.", ["ingrid vollmer"]),
+        ("ingrid vollmer", "i.v.", ["ingrid vollmer"]),
+        ("ingrid vollmer", "IV", ["ingrid vollmer"]),
+        ("ingrid vollmer", "iv", ["ingrid vollmer"]),
+        ("ingrid vollmer", "ingrid v.", ["vollmer"]),
+        ("Ingrid vollmer", "I.V.", ["Ingrid vollmer"]),
+        ("ingrid vollmer, uwe roth", "IV, UR", ["ingrid vollmer", "uwe roth"]),
+        ("Ingrid Maria Vollmer-Roth", "IV", ["Ingrid Maria Vollmer-Roth"]),
+        ("Ingrid van Vollmer", "IvV", ["Ingrid van Vollmer"]),
+        ("Ingrid M. Vollmer", "IMV", ["Ingrid M. Vollmer"]),
+        ("Oisín O'Dwyer", "OO", ["Oisín O'Dwyer"]),
+        ("Élodie Şahin", "ES", ["Élodie Şahin"]),
+        ("Ярослав Петренко", "ЯП", ["Ярослав Петренко"]),
+        ("Ingrid West", "I.W.", ["Ingrid West"]),
+        ("Ingrid", "I.", ["Ingrid"]),
+        ("王小明", "WXM", ["王小明"]),
         ("Ingrid Vollmer", "I. V.", ["Ingrid Vollmer"]),
         ("Ingrid Vollmer", "Ingrid V.", ["Vollmer"]),
         ("Ingrid Vollmer", "I. Vollmer", ["Ingrid"]),
@@ -59,6 +81,16 @@ def test_a_value_that_gave_way_to_initials_or_a_format_is_masked(sentence, old, 
         ("United States", "U.S."),
         ("Los Angeles", "L.A."),
         ("Machine Learning", "ML"),
+        ("machine learning", "ML"),
+        ("New York", "NY"),
+        ("Purchase Order", "PO"),
+        ("Customer Relationship Management", "CRM"),
+        ("as soon as possible", "ASAP"),
+        ("by the way", "btw"),
+        ("ten minutes", "ten m."),
+        ("an apple", "a pear"),
+        ("teh", "the"),
+        ("tall old elms grow", "toe nails"),
         ("Question", "Q."),
         ("Plan Bravo", "Plan B"),
         ("1984-03-09", "**1984**-**03**-**09**"),
@@ -100,3 +132,16 @@ def test_an_abbreviation_or_a_reformatted_number_is_no_redaction(old, new):
 )
 def test_a_rewritten_tag_is_no_redaction_but_a_speakers_name_is(rest, old, new, values):
     assert hidden(old + rest, old, new)[0] == values
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        str.upper,
+        str.title,
+        *(lambda text, end=end: text[:14] + end for end in ("", "...", " [truncated]")),
+    ],
+)
+def test_another_letter_case_or_a_cut_inside_a_word_leaves_no_initials(change):
+    said = "send widgets abroad although a shipper asks double"
+    assert hidden(said, said, change(said)) == ([], said)

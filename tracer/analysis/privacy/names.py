@@ -11,9 +11,10 @@ from rapidfuzz import fuzz
 from tracer.analysis.privacy.detectors.match import CJK, before
 from tracer.analysis.privacy.placeholders import PERSONAL
 
-CAPITALISED = r"[A-ZÀ-ÞĀ-ſА-Я](?:[^\W\d_A-Z]|['’-]?[A-Z](?=[a-z])){1,30}+"
-PARTICLE = r"[A-Z]\. |(?:van|von|de|der|da|bin) "
-_NAME = re.compile(rf"{CAPITALISED}(?: (?:{PARTICLE})?{CAPITALISED}){{0,3}}")
+PARTICLES = ("van", "von", "de", "der", "den", "da", "di", "del", "la", "bin")
+_CAPITALISED = r"[A-ZÀ-ÞĀ-ſА-Я](?:[^\W\d_A-Z]|['’-]?[A-Z](?=[a-z])){1,30}+"
+_PARTICLE = rf"[A-Z]\. |(?:{'|'.join(PARTICLES)}) "
+_NAME = re.compile(rf"{_CAPITALISED}(?: (?:{_PARTICLE})?{_CAPITALISED}){{0,3}}")
 _CHINESE_NAME = re.compile(
     "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钱]"
     f"[{CJK}]{{1,2}}"
@@ -50,13 +51,10 @@ def is_pseudonym(old: str, new: str, lead: str) -> bool:
     if _STAND_IN.fullmatch(new) or _INTRODUCTION.search(lead):
         return True
     if is_chinese:
-        return bool(_CHINESE_NAME.fullmatch(new))
+        is_initials = re.fullmatch(rf"(?:[A-Za-z]\.? ?){{{len(old)}}}", new)
+        return bool(is_initials or _CHINESE_NAME.fullmatch(new))
     is_full_name = " " in old and bool(_TOKEN.fullmatch(new) or _GIVEN.match(new))
     return is_full_name or bool(_GIVEN.match(old))
-
-
-def is_given_name(word: str) -> bool:
-    return _GIVEN.match(f"{word} ") is not None
 
 
 def names_in(text: str, start: int, end: int) -> Iterator[re.Match[str]]:

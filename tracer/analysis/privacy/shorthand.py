@@ -6,22 +6,10 @@ from typing import NamedTuple
 
 from tracer.analysis.privacy.detectors.match import before
 from tracer.analysis.privacy.hunks import Hunk
-from tracer.analysis.privacy.names import CAPITALISED, PARTICLE, is_given_name
+from tracer.analysis.privacy.initials import initialled
 
 _REACH = 24
-"""How far a name or a number may stretch beyond the part of it that changed."""
-_CAPITAL = "[A-ZÀ-ÞĀ-ſА-Я]"
-_INITIALS = re.compile(
-    rf"(?<![\w.]){_CAPITAL}\.(?:[ -]?{_CAPITAL}\.){{0,4}}(?:{_CAPITAL}\b)?(?![A-Za-z])"
-    rf"|(?<=[a-z] ){_CAPITAL}\b"
-)
-_NAME_BEFORE, _NAME_AFTER = re.compile(rf"{CAPITALISED} \Z"), re.compile(f" {CAPITALISED}")
-_NO_PERSON = re.compile(
-    r"\b(?:New|United|Los|Las|San|Hong|Great|European|North|South|East|West|Street|Avenue|Road"
-    r"|District|City|States?|University|Bachelor|Master|Doctor|Limited|Company|Department|Office"
-    r"|Officer|Post|Artificial|Machine|Human|Public|National|International|General|Standard"
-    r"|Appendix|Chapter|Section|Figure|Volume|Page)\b"
-)
+"""How far a number may stretch beyond the part of it that changed."""
 _BLANK = r"(?:(?i:y{2,4}|m{2,3}|dd|hh|ss|n{2,12}|x{2,12})|[#*]{2,12}|\?{2,12})"
 _FORMAT = re.compile(
     rf"(?<![A-Za-z])(?:(?<=\d[-/.:年]){_BLANK}|{_BLANK}(?=[-/.:年月](?:\d|{_BLANK}))"
@@ -51,33 +39,8 @@ class Shortened(NamedTuple):
 def shortened(old: str, new: str, hunk: Hunk) -> Iterator[Shortened]:
     """The values in one change of the text `old` for which `new` has a shorthand."""
     if hunk.start < hunk.end:
-        yield from _names(old, new, hunk)
+        yield from (Shortened(*name, "name") for name in initialled(old, new, hunk))
         yield from _numbers(old, new, hunk)
-
-
-def _names(old: str, new: str, hunk: Hunk) -> Iterator[Shortened]:
-    reached = hunk.start
-    for initials in _INITIALS.finditer(
-        new, hunk.first, hunk.last + 1
-    ):  # A full stop may be shared.
-        letters = re.findall(r"\w", initials[0])
-        words = f"[ -](?:{PARTICLE})?".join(
-            rf"{each}[^\W\d_]{{1,30}}(?:['’]\w+)?" for each in letters
-        )
-        name = re.compile(rf"\b{words}").search(old, reached, min(hunk.end, reached + 200))
-        if name is None:
-            continue
-        reached = name.end()
-        left, right = (
-            _NAME_BEFORE.search(before(old, name.start())),
-            _NAME_AFTER.match(old, reached),
-        )
-        beside = "".join(each[0] for each in (left, right) if each)
-        is_name = len(letters) > 1 or bool(beside and not _NO_PERSON.search(beside))
-        if "." not in initials[0]:
-            is_name = left is not None and is_given_name(left[0].strip())
-        if is_name and not _NO_PERSON.search(name[0]):
-            yield Shortened(*name.span(), "name")
 
 
 def _numbers(old: str, new: str, hunk: Hunk) -> Iterator[Shortened]:
