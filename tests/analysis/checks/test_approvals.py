@@ -84,7 +84,35 @@ def test_a_hook_that_answers_the_pause_of_a_graph_of_its_own_raises_nothing():
         ({"question": "Is this your first visit?"}, False, False),
         ("Skip the lookup?", "no", False),
         ("还需要发票吗？", "不", False),
-        ("Do you want a receipt by post?", "reject", True),
+        ("Do you want a receipt by post?", "reject", False),
+        ("Allow cookies?", "no", False),
+        ("Accept cookies?", "decline", False),
+        ({"question": "Allow notifications?"}, {"approved": False}, False),
+        ("We use cookies. Do you accept?", "no", False),
+        ("Do you accept the terms?", "no", False),
+        ("Do you approve the privacy policy?", "no", False),
+        ("May we record this call?", "no", False),
+        ("Allow this site to track you?", "no", False),
+        ("Continue receiving our newsletter?", "no", False),
+        ("Is it OK to contact you later?", "no", False),
+        ("Please confirm your address", "no", False),
+        ("May we store Oslo in your profile?", "no", False),
+        ("Allow us to keep your lookup history?", "no", False),
+        ("是否允许使用Cookie？", "否", False),
+        ("是否同意接收营销邮件？", "拒绝", False),
+        ("Proceed? (yes/no)", "no", True),
+        ("Are you sure?", "no", True),
+        ("Do you really want to do this?", "no", True),
+        ("This costs money. Do you wish to continue?", "no", True),
+        ("Allow this tool call?", "no", True),
+        ("Approve this payment?", "no", True),
+        ("Proceed with the dangerous operation?", "no", True),
+        ("Approval required", "reject", True),
+        ("Allow the assistant to search the web for Oslo?", "no", True),
+        ("The agent wants a slow and costly lookup. Allow?", "no", True),
+        ({"tool": "lookup", "why": "Searches are billed by the minute"}, False, True),
+        ("¿Continuar?", "reject", True),
+        ("是否批准此操作？", "否", True),
         ("Lookup?", "no", True),
         ("Search for Oslo?", "no", True),
         ("Shall I go ahead?", "no", True),
@@ -103,17 +131,31 @@ def test_a_no_rejects_a_call_only_where_the_question_is_about_it(question, answe
     assert [each.code for each in findings(runs)] == ["rejected_call_ran"] * rejects
 
 
-def test_a_hook_that_drops_the_rejection_lets_the_call_run():
-    @after_model
-    def tidy(state, runtime):
-        last = state["messages"][-1]
-        return {"messages": [RemoveMessage(last.id)]} if last.type == "tool" else None
+@after_model
+def tidy(state, runtime):
+    last = state["messages"][-1]
+    return {"messages": [RemoveMessage(last.id)]} if last.type == "tool" else None
 
+
+def test_a_question_in_any_words_is_about_the_call_that_its_hook_then_refuses():
+    @after_model
+    def gate(state, runtime):
+        for call in state["messages"][-1].tool_calls:
+            if interrupt("Spend money on searching?") == "no":
+                return {"messages": [ToolMessage("Denied.", tool_call_id=call["id"])]}
+        return None
+
+    runs = decide([tidy, gate], Command(resume="no"))
+    assert only(runs, "rejected_call_ran").middleware == ("tidy",)
+    assert findings(decide([gate], Command(resume="no"))) == []
+
+
+def test_a_hook_that_drops_the_rejection_lets_the_call_run(monkeypatch):
     runs = decide([tidy, approver()], resume("reject"))
     finding = only(runs, "rejected_call_ran")
     assert finding.middleware == ("tidy",)
     assert finding.spans[0] == spans(runs[1], kind="tool")[0].id
-    tidy.trace_policy = TracePolicy(process_outputs=omit_payload)
+    monkeypatch.setattr(tidy, "trace_policy", TracePolicy(process_outputs=omit_payload))
     runs = decide([tidy, approver()], resume("reject"))
     assert only(runs, "rejected_call_ran").middleware == ("tidy",)
 

@@ -98,6 +98,56 @@ def test_edits_alone_or_beside_a_real_trim_raise_nothing(choose):
     assert findings(play([returning(choose)], turns=THREE)) == []
 
 
+def cut(message):
+    return message.model_copy(update={"content": message.text[:-1] or "."})
+
+
+@pytest.mark.parametrize("edit", [shout, cut, lambda m: type(m)(f"[{m.type}] {m.text}")])
+def test_a_trim_that_edits_every_message_that_it_keeps(edit):
+    trim = returning(lambda ms: [edit(each) for each in ms[-4:]] if len(ms) > 4 else [])
+    assert "4 of 5 messages" in only(play([trim], turns=THREE), "trim_ineffective").message
+    real = returning(lambda messages: [CLEAR, *map(edit, messages[-4:])])
+    assert findings(play([real], turns=THREE)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "trims"),
+    [
+        ("keep_recent", 2, True),
+        ("context_window", 1, True),
+        ("prepare", 4, True),
+        ("prepare", 2, False),
+        ("redact_recent", 4, False),
+        ("trim_whitespace", 2, False),
+    ],
+)
+def test_an_edited_slice_is_a_trim_unless_it_reads_as_an_edit(name, size, trims):
+    @before_model(name=name)
+    def hook(state, runtime):
+        return {"messages": [shout(each) for each in state["messages"][-size:]]}
+
+    found = findings(play([hook], turns=THREE))
+    assert {each.code for each in found} == ({"trim_ineffective"} if trims else set())
+
+
+def test_a_trim_that_edits_in_place():
+    @before_model
+    def trim(state, runtime):
+        kept = state["messages"][-3:]
+        for each in kept:
+            each.content += "!"
+        return {"messages": kept}
+
+    found = findings(play([trim], turns=THREE))
+    assert {each.code for each in found} == {"trim_ineffective", "mutated_in_place"}
+
+
+@pytest.mark.parametrize("hook", [before_model, after_model, after_agent])
+def test_a_hook_that_edits_each_message_once_raises_nothing(hook):
+    once = returning(lambda ms: [shout(each) for each in ms if not each.text.endswith("!")], hook)
+    assert findings(with_tool([once], turns=THREE)) == []
+
+
 def newest(messages):
     kept = messages[-1:]
     return list(kept)

@@ -10,6 +10,7 @@ from langchain.agents.middleware import (
     before_model,
     wrap_model_call,
 )
+from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 
 from tests.support.played import findings, only, play, retry, spans
@@ -81,6 +82,66 @@ def test_best_of_three_around_reflection_or_a_retry_raises_nothing():
 
     assert findings(play([best, reflect])) == []
     assert findings(play([best, retry("retry")], DOWN, "A", DOWN, "B", "C")) == []
+
+
+def until_json(request, handler):
+    for _ in range(3):
+        response = handler(request)
+        if response.result[0].text.startswith("{"):
+            break
+    return response
+
+
+def with_feedback(request, handler):
+    response, left = handler(request), 2
+    while left and "please" not in response.result[0].text:
+        again = [*request.messages, *response.result, HumanMessage("Be polite.")]
+        response, left = handler(request.override(messages=again)), left - 1
+    return response
+
+
+def once_more(request, handler):
+    response = handler(request)
+    if len(response.result[0].text) > 10:
+        return response
+    return handler(request)
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "made"),
+    [
+        (until_json, until_json, "3 × 3 attempts made 9"),
+        (with_feedback, until_json, "3 × 3 attempts made 9"),
+        (once_more, with_feedback, "2 × 3 attempts made 6"),
+        (until_json, lambda request, handler: until_json(request, handler), "3 × 3"),
+    ],
+)
+def test_wrappers_that_ask_again_for_an_answer_they_dislike_multiply(outer, inner, made):
+    stack = [wrap_model_call(outer, name="outer"), wrap_model_call(inner, name="validate")]
+    assert made in only(play(stack, "No."), "retries_multiplied").message
+    assert findings(play(stack[:1], "No.")) == []
+    assert findings(play(stack, "No.", '{"say": "please"}')) == []
+
+
+def test_asking_again_around_a_retry_of_errors_or_planned_calls_raises_nothing():
+    @wrap_model_call
+    def vote(request, handler):
+        drafts = []
+        while len(drafts) < 3:
+            drafts.append(handler(request))
+        return drafts[-1]
+
+    @wrap_model_call
+    def reflect(request, handler):
+        draft = handler(request)
+        if draft.result[0].tool_calls:
+            return draft
+        return handler(request.override(messages=[*request.messages, *draft.result]))
+
+    checked = wrap_model_call(until_json)
+    assert findings(play([checked, retry("retry")], DOWN, "No.", DOWN, "{}")) == []
+    for planned in (vote, reflect):
+        assert findings(play([checked, planned])) == findings(play([planned, checked])) == []
 
 
 def test_a_retry_of_an_inner_wrappers_apology_multiplies():

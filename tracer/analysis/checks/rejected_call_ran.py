@@ -1,19 +1,22 @@
 """A tool call that a person rejected was executed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
+from tracer.analysis import decisions
 from tracer.analysis.changes import changes_of
 from tracer.analysis.checks.contract import Fault, hook_of
 from tracer.analysis.checks.executions import decided, wrappers
-from tracer.analysis.decisions import Approval
-from tracer.analysis.nesting import in_loop
+from tracer.analysis.decisions import Approval, Decision
+from tracer.analysis.history import History
+from tracer.analysis.nesting import in_loop, is_agents_model_call
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 
 
 def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
     reported = set()
-    executed = list(decided(run, earlier))
+    executed = [*decided(run, earlier), *_overruled(run, earlier)]
     ran = {decision.approval.call_id for decision, _ in executed}
     for decision, call in executed:
         approval = decision.approval
@@ -31,6 +34,26 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
             "and do not pass the call on.",
             [call, culprit] if culprit else [call],
         )
+
+
+def _overruled(run: Recording, earlier: Sequence[Recording]) -> Iterator[tuple[Decision, Span]]:
+    """The calls that ran after the hook which asked had refused them, whatever it had asked."""
+    for decision in (
+        each for made in decisions.made(run, earlier) for each in decisions.by_call(made)
+    ):
+        place = next((n for n, s in enumerate(run.spans) if _refuses(s, decision.approval)), None)
+        later = [] if place is None else run.spans[place:]
+        for span in takewhile(lambda each: not is_agents_model_call(each), later):
+            asked = span.input if span.kind == "tool" else None
+            if asked and asked.get("id") == decision.approval.call_id:
+                yield decision, span
+
+
+def _refuses(span: Span, approval: Approval) -> bool:
+    """Whether the hook that asked answered the call itself."""
+    if span.is_call or span.name != approval.asker or span.attempts or not approval.call_id:
+        return False
+    return any(each.tool_call_id == approval.call_id for each in History.of(span.output))
 
 
 def _cause(run: Recording, approval: Approval, call: Span) -> tuple[Span | None, str]:

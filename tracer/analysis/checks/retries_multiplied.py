@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tracer.analysis import wording
 from tracer.analysis.checks.contract import Fault, grouped
+from tracer.analysis.checks.reasking import reasks
 from tracer.analysis.history import History
 from tracer.recording.runs import Recording
 from tracer.recording.spans import Attempt, Span
@@ -17,6 +18,9 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
         if len(span.attempts) < 2 or span in inner or _tries(span) < 2:
             continue
         retrying = [each for each in _wrapped(span) if _tries(each) > 1]
+        if not any(_failed(span, each) for each in span.attempts):
+            # Errors that were overcome further in are another job than judging the answer.
+            retrying = [each for each in retrying if not _overcame_errors(each)]
         layers = {
             name: max(map(_tries, spans))
             for name, spans in grouped(retrying, lambda each: each.name).items()
@@ -39,23 +43,23 @@ def check(run: Recording, earlier: Sequence[Recording]) -> Iterator[Fault]:
 
 
 def _tries(span: Span) -> int:
-    """The most attempts on one model or tool, counting a repeat only where it follows a failure.
+    """The most attempts on one model or tool, where each follows a failed or disliked one.
 
-    Falling back to another model is not a retry, and nor is asking for a second good answer.
+    Falling back to another model is not a retry, and nor is a second answer that was planned.
     """
     repeats: Counter[tuple[str, int]] = Counter()
     latest: dict[tuple[str, int], Attempt] = {}
     for attempt in span.attempts:
         model = attempt.start.model, attempt.start.model_number
-        if model in latest and _failed(span, latest[model], by=attempt.start.at):
-            repeats[model] += 1
+        if (last := latest.get(model)) and last.end and last.end.at <= attempt.start.at:
+            repeats[model] += _failed(span, last) or reasks(span)
         latest[model] = attempt
     return 1 + max(repeats.values(), default=0)
 
 
-def _failed(span: Span, attempt: Attempt, by: int) -> bool:
+def _failed(span: Span, attempt: Attempt) -> bool:
     """An inner wrapper or the tool may have turned the failure into a message."""
-    if attempt.end is None or attempt.end.at > by:
+    if attempt.end is None:
         return False
     if attempt.end.status == "error":
         return True
@@ -64,6 +68,10 @@ def _failed(span: Span, attempt: Attempt, by: int) -> bool:
     if calls and calls[-1].status == "error":
         return True
     return any(message.status == "error" for message in History.of(attempt.response))
+
+
+def _overcame_errors(span: Span) -> bool:
+    return all(_failed(span, each) for each in span.attempts[:-1])
 
 
 def _wrapped(span: Span) -> Iterator[Span]:
