@@ -1,9 +1,10 @@
 """One change that a span made, and the words for it."""
 
 import json
-from dataclasses import dataclass
 from pprint import pformat
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from tracer.analysis import worddiff, wording
 from tracer.recording.values import Cut, Message
@@ -22,8 +23,7 @@ _FIELDS = {
 _BOOKKEEPING = frozenset({"pii_input_fingerprints"})
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     """A message, a state key, or a field of a request or response, before and after."""
 
     direction: Direction

@@ -5,7 +5,8 @@ Where a policy hid a payload, only the recorded facts are used: nothing is rebui
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tracer.analysis import wording
 from tracer.analysis.change import Change, Direction, Op, field_name, name_of

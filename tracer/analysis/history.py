@@ -2,11 +2,11 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
 from itertools import compress, count, pairwise
 from operator import ne
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
 from rapidfuzz.distance import LCSseq
 
 from tracer.analysis.worddiff import similarity
@@ -18,8 +18,7 @@ _GUESSES = 8
 """How many dropped messages a new one is compared with, to see whether it rewrites one."""
 
 
-@dataclass(frozen=True, slots=True)
-class History:
+class History(Struct, frozen=True):
     """A message list that reads only the messages asked for, however long the thread is."""
 
     digests: list[Digest]
@@ -27,7 +26,7 @@ class History:
 
     @classmethod
     def of(cls, snapshot: Snapshot | None, field: str = "messages") -> "History":
-        if snapshot is None or field not in snapshot:
+        if snapshot is None or field not in snapshot.digests:
             return cls([])
         contents = snapshot.contents
         return cls(contents.message_digests(snapshot.digests[field]) or [], contents)

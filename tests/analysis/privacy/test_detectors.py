@@ -1,9 +1,10 @@
 import random
 
 import pytest
+import re2
 
 from tests.analysis.privacy.score import examples, precision, recall, score
-from tracer.analysis.privacy.detectors.scanner import Scanner
+from tracer.analysis.privacy.detectors.scanner import DETECTORS, Scanner
 from tracer.errors import InvalidError
 
 
@@ -24,6 +25,19 @@ def test_what_is_found_in_a_line_is_found_beside_other_text(lead, tail):
     for text, wanted in examples():
         alone = set(found(text)) & wanted
         assert alone <= set(found(lead + text + tail)), text
+
+
+@pytest.mark.parametrize("detector", DETECTORS, ids=lambda each: each.find.__name__)
+def test_a_detectors_clue_is_in_every_text_where_it_finds_something(detector):
+    rng, clue = random.Random(3), re2.compile(detector.clue)
+    lines = [text for text, _ in (*examples(), *examples("unseen.txt")) if any(detector.find(text))]
+    assert lines
+    for line in lines:
+        assert clue.search(line), line
+        for _ in range(200):
+            at = rng.randrange(len(line))
+            text = line[:at] + rng.choice(["", *" .:-_/\\'0aF是"]) + line[at + rng.randrange(3) :]
+            assert clue.search(text) or not any(detector.find(text)), text
 
 
 def test_a_card_with_any_one_digit_changed_is_not_a_card():

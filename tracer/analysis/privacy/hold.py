@@ -73,11 +73,7 @@ def _reply_once_checked(run: Recording, call: Span) -> list[Digest | None]:
 
 
 def _pieces(run: Recording, snapshots: Iterable[Digest | None]) -> set[Digest]:
-    fields = set()
-    for digest in set(snapshots):
-        if snapshot := run.contents.snapshot(digest):
-            fields |= {field for name, field in snapshot.digests.items() if name not in _FACTS}
-    return {piece for field in fields for piece in walk.pieces(run.contents, field)}
+    return walk.all_pieces(run.contents, snapshots, without=_FACTS)
 
 
 def safe_text(span: Span, masks: Masks) -> str:

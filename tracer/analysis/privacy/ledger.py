@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tracer.analysis.privacy import sightings, walk
@@ -19,14 +20,13 @@ from tracer.recording.runs import Recording
 from tracer.recording.values import Digest
 
 
-@dataclass(slots=True)
-class _Piece:
+class _Piece(Struct, gc=False):
     """A message or value, with the stops that it made. A later secret may turn out to be in it."""
 
     value: Any
-    texts: list[str]
-    has_secrets: bool
-    stops: list[Stop] = field(default_factory=list)
+    texts: tuple[str, ...]
+    suspect: bool
+    stops: list[Stop]
 
 
 class _Evidence(NamedTuple):
@@ -135,14 +135,9 @@ class Ledger:
         ]
 
     def _enter_appearances(self, run: Recording, number: int) -> None:
-        for digest, name, span in sightings.appearances(run):
-            if digest in self._fields:
-                continue
-            self._fields.add(digest)
-            for new in [p for p in walk.pieces(run.contents, digest) if p not in self._pieces]:
-                stop = Stop("appeared", number, field=name)
-                stop = replace(stop, span=span.id, name=span.name) if span else stop
-                self._visit(self._piece(run, new), stop)
+        for digest, stop in sightings.appearances(run, number, self._fields):
+            for piece in filterfalse(self._pieces.__contains__, walk.pieces(run.contents, digest)):
+                self._visit(self._piece(run, piece), stop)
 
     def _enter_arrivals(self, run: Recording, number: int) -> None:
         for digest, stop in sightings.arrivals(run, number):
@@ -178,13 +173,13 @@ class Ledger:
         if digest not in self._pieces:
             value = run.contents.value(digest)
             texts = self.masks.texts(digest, value)
-            self._pieces[digest] = _Piece(value, texts, any(map(self.masks.hits, texts)))
+            self._pieces[digest] = _Piece(value, texts, not self.masks.is_clean(digest), [])
             self.size += sum(map(len, texts)) + 500
         return self._pieces[digest]
 
     def _visit(self, piece: _Piece, stop: Stop) -> None:
         piece.stops.append(stop)
-        if piece.has_secrets:
+        if piece.suspect:
             self._note_secrets(piece, stop)
 
     def _note_secrets(self, piece: _Piece, stop: Stop) -> None:
@@ -213,8 +208,8 @@ class Ledger:
         if self._pieces and (new := [secret for secret in new if secret.type != "email"]):
             finder = Finder(new)
             for piece in self._pieces.values():
-                if any(finder.find("\n".join(piece.texts))):
-                    piece.has_secrets = True
+                if finder.may_find(piece.texts):
+                    piece.suspect = True
                     for stop in piece.stops:
                         self._note_secrets(piece, stop)
 

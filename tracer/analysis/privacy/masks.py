@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from itertools import filterfalse
 from typing import Any
 
 from tracer.analysis.privacy import walk
@@ -10,6 +11,7 @@ from tracer.analysis.privacy.detectors.scanner import Scanner
 from tracer.analysis.privacy.redactions import Redactions
 from tracer.analysis.privacy.secrets import Finder, Hit, Secret
 from tracer.analysis.privacy.spelling import canonical, displayable, folded
+from tracer.recording.contents import Contents
 from tracer.recording.runs import Recording
 from tracer.recording.values import MISSING, Digest, Instance, Message
 
@@ -40,8 +42,12 @@ class Masks:
         self._known: dict[str, Secret] = {}
         self._masks: set[str] = set()
         self._counts: Counter[str] = Counter()
+        self._snapshots: set[Digest] = set()
         self._read: set[Digest] = set()
-        self._texts: dict[Digest, list[str]] = {}
+        """Fields and pieces. These, and `_snapshots`, have been read whole."""
+        self._texts: dict[Digest, tuple[str, ...]] = {}
+        self._detected: set[Digest] = set()
+        """The pieces in which a detector found something."""
         self._finder: Finder | None = None
         self._hits: dict[str, list[Hit]] = {}
         for secret in secrets:
@@ -66,11 +72,14 @@ class Masks:
         return _UNREAD in self._known
 
     def _learn(self, run: Recording) -> None:
-        for digest in dict.fromkeys(walk.run_snapshots(run)):
-            if snapshot := run.contents.snapshot(digest):
-                for field in snapshot.digests.values():
-                    if field not in self._read:
-                        self._read_field(run, field)
+        read, contents = self._read, run.contents
+        for digest in filterfalse(self._snapshots.__contains__, walk.run_snapshots(run)):
+            if (snapshot := contents.snapshot(digest)) is not None:
+                fields = snapshot.digests.values()
+                for field in filterfalse(read.__contains__, fields):
+                    self._read_field(contents, field)
+                if read.issuperset(fields):
+                    self._snapshots.add(digest)
         for redaction in self.redactions.of(run):
             self.add(redaction.value, redaction.type)
 
@@ -91,15 +100,23 @@ class Masks:
             remembered[text] = self._find(text)
         return remembered[text]
 
-    def texts(self, digest: Digest, value: Any) -> list[str]:
+    def texts(self, digest: Digest, value: Any) -> tuple[str, ...]:
         """The distinct texts of the message or value with this digest."""
-        return self._texts.get(digest) or list(dict.fromkeys(walk.texts(value)))
+        texts = self._texts.get(digest)
+        return tuple(dict.fromkeys(walk.texts(value))) if texts is None else texts
+
+    def is_clean(self, digest: Digest) -> bool:
+        """A quick proof that a piece has no secret in it. False proves nothing."""
+        texts = self._texts.get(digest)
+        if texts is None or digest in self._detected:
+            return False
+        return not (texts and self.secrets and self._searching().may_find(texts))
 
     def leaves_alone(self, digest: Digest, value: Any) -> bool:
         """A quick proof that `value` needs no masking and is displayable. False proves nothing."""
-        texts = self._texts.get(digest)
-        if texts is None or any(map(self.hits, texts)):
+        if not self.is_clean(digest):
             return False
+        texts = self._texts[digest]
         if any(map(_SHA256.match, texts)) or walk.BLOCKS in texts:
             return False
         names = f"{value.role}{value.status}" if type(value) is Message else ""
@@ -167,23 +184,24 @@ class Masks:
                 return [{"type": "text", "text": self.text(joined)}, *others]
         return content
 
-    def _read_field(self, run: Recording, field: Digest) -> None:
-        complete = True
-        for piece in walk.pieces(run.contents, field):
-            if piece in self._read:
-                continue
-            value = run.contents.value(piece)
+    def _read_field(self, contents: Contents, field: Digest) -> None:
+        read, pieces = self._read, walk.pieces(contents, field)
+        for piece in filterfalse(read.__contains__, pieces):
+            value = contents.value(piece)
             texts = self.texts(piece, value)
             for text in filter(self.scanner.scan, texts):
                 self.learn_text(text)
+                self._detected.add(piece)
             # Contents keeps no value with a part missing. The rest may come with a later batch.
-            if value is MISSING or run.contents.value(piece) is not value:
-                complete = False
-            else:
-                self._read.add(piece)
+            if value is not MISSING and contents.value(piece) is value:
+                read.add(piece)
                 self._texts[piece] = texts
-        if complete:
-            self._read.add(field)
+        if read.issuperset(pieces):
+            read.add(field)
+
+    def _searching(self) -> Finder:
+        self._finder = self._finder or Finder(self.secrets)
+        return self._finder
 
     def _get(self, value: str, kind: str) -> Secret | None:
         return self._known.get(canonical(value, kind)) or self._known.get(folded(value))
@@ -202,12 +220,11 @@ class Masks:
             value = text[start:end]
             hits.add(Hit(start, end, self._get(value, kind) or Secret(value, kind, 0)))
         if self.secrets:
-            finder = self._finder = self._finder or Finder(self.secrets)
             # "al@corp.example" is not in "val@corp.example": that is another address.
             others = {
                 (place, hit.secret.type) for hit in hits for place in (hit.start, -hit.end - 1)
             }
-            for hit in finder.find(text):
+            for hit in self._searching().find(text):
                 kind = hit.secret.type
                 if others.isdisjoint(((hit.start, kind), (-hit.end - 1, kind))):
                     hits.add(hit)

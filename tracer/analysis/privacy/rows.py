@@ -15,7 +15,7 @@ VERDICTS: tuple[Verdict, ...] = ("leak", "unredacted", "unknown", "blocked", "re
 UNKNOWN = "unknown"
 
 
-class Stop(Struct, frozen=True):
+class Stop(Struct, frozen=True, gc=False):
     """One point on a value's path through a thread."""
 
     event: Event

@@ -16,7 +16,7 @@ _DISTINCTIVE = 12
 """From this length a value is itself even in the middle of a word."""
 
 
-class Secret(Struct, frozen=True):
+class Secret(Struct, frozen=True, gc=False):
     value: str
     type: str
     number: int
@@ -48,6 +48,10 @@ class Finder:
         forms = {form: each for each in secrets for form in spellings(each.value, each.type)}
         self._secrets = list(forms.values())
         self._automaton = AhoCorasick(list(forms))
+
+    def may_find(self, texts: Iterable[str]) -> bool:
+        """False is certain, and far quicker to learn for many texts at once."""
+        return bool(self._automaton.find_matches_as_indexes(folded("\n".join(texts))))
 
     def find(self, text: str) -> Iterator[Hit]:
         text = folded(text)

@@ -1,7 +1,8 @@
 """Where each message and value of a run first appeared, where it was sent, and what is unseen."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any
 
 from tracer.analysis.history import History
 from tracer.analysis.privacy import walk
@@ -12,37 +13,43 @@ from tracer.recording.runs import Recording
 from tracer.recording.spans import Span
 from tracer.recording.values import Digest, Message
 
-
-class Sighting(NamedTuple):
-    """All the pieces of one field at one stop, which has the snapshot's name for the field."""
-
-    field: Digest
-    stop: Stop
+Sighting = tuple[Digest, Stop]
+"""All the pieces of one field at one stop, which has the snapshot's name for the field."""
 
 
-def appearances(run: Recording) -> Iterator[tuple[Digest, str, Span | None]]:
-    """Every field of a run with its name and span, the likeliest source of each first."""
-    start, end = run.start, run.end
-    opening = (start.state, start.input, start.setting) if start else ()
-    found: list[tuple[Digest | None, Span | None]] = [(digest, None) for digest in opening]
-    timed = []
+def appearances(run: Recording, number: int, seen: set[Digest]) -> Iterator[Sighting]:
+    """Each field that is not yet `seen`, at its likeliest source. It is then added to them."""
+    for digest, span in _sources(run).items():
+        if (snapshot := run.contents.snapshot(digest)) is None:
+            continue
+        for name, field in snapshot.digests.items():
+            # A traceback's paths are the developer's, not the conversation's.
+            if field not in seen and name != "traceback":
+                seen.add(field)
+                id_, by = (span.start.span, span.start.name) if span else (None, "")
+                yield field, Stop("appeared", number, id_, by, name)
+
+
+def _sources(run: Recording) -> dict[Digest | None, Span | None]:
+    """A run's snapshots in order of time, each with the first span that had it."""
+    timed: list[tuple[int, Digest | None, Span]] = []
     for span in run.spans:
         timed.append((span.start.at, span.start.input, span))
-        timed += ((each.start.at, each.start.request, span) for each in span.attempts)
-        if ending := span.end:
-            detail = ending.error.detail if ending.error else None
-            parts = (ending.input_after, ending.output, ending.interrupts, detail)
-            timed += ((ending.at, digest, span) for digest in parts if digest)
-    found += (each[1:] for each in sorted(timed, key=lambda each: each[0]))
-    found += [(end.state, None), (end.error.detail if end.error else None, None)] if end else []
-    firsts: dict[Digest | None, Span | None] = {}
-    for digest, source in found:
-        firsts.setdefault(digest, source)
-    for digest, source in firsts.items():
-        if snapshot := run.contents.snapshot(digest):
-            for name, field in snapshot.digests.items():
-                if name != "traceback":  # Its paths are the developer's, not the conversation's.
-                    yield field, name, source
+        for attempt in span.attempts:
+            timed.append((attempt.start.at, attempt.start.request, span))
+        if end := span.end:
+            error = end.error.detail if end.error else None
+            for digest in (end.input_after, end.output, end.interrupts, error):
+                if digest:
+                    timed.append((end.at, digest, span))
+    opening = (run.start.state, run.start.input, run.start.setting) if run.start else ()
+    sources: dict[Digest | None, Span | None] = dict.fromkeys(opening)
+    for _, source, span in sorted(timed, key=itemgetter(0)):
+        sources.setdefault(source, span)
+    if closing := run.end:
+        sources.setdefault(closing.state)
+        sources.setdefault(closing.error.detail if closing.error else None)
+    return sources
 
 
 def arrivals(run: Recording, number: int) -> Iterator[Sighting]:
@@ -55,17 +62,17 @@ def arrivals(run: Recording, number: int) -> Iterator[Sighting]:
         names = ("system", "messages", "request") if span.kind == "model" else ("args",)
         for name, field in _fields(span.input, names):
             stop = Stop(event, number, span.id, span.name, name, caller=caller, hook=hook)
-            yield Sighting(field, stop)
+            yield field, stop
         if span.end and span.end.streamed:
             for name, field in _fields(span.output, ("messages",)):
-                yield Sighting(field, Stop("stream", number, span.id, span.name, name))
+                yield field, Stop("stream", number, span.id, span.name, name)
     if _streams_updates(run):
         yield from _updates(run, number)
     if run.status == "completed":
         if answer := run.answer:
-            yield Sighting(answer.digest, Stop("answer", number, field="messages"))
+            yield answer.digest, Stop("answer", number, field="messages")
         for name, field in _fields(run.state_after, ("structured_response",)):
-            yield Sighting(field, Stop("answer", number, field=name))
+            yield field, Stop("answer", number, field=name)
 
 
 def _streams_updates(run: Recording) -> bool:
@@ -80,7 +87,7 @@ def _updates(run: Recording, number: int) -> Iterator[Sighting]:
         if span.step and not span.is_node:
             given = History.of(run.contents.snapshot(span.step.before)).digests
             for digest in History.of(span.state_after).digests[len(given) :]:
-                yield Sighting(digest, Stop("stream", number, span.id, span.step.node, "messages"))
+                yield digest, Stop("stream", number, span.id, span.step.node, "messages")
 
 
 def _fields(snapshot: Snapshot | None, names: tuple[str, ...]) -> list[tuple[str, Digest]]:

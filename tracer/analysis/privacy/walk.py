@@ -1,7 +1,7 @@
 """The parts of a recording that can hold personal data: its snapshots, pieces and texts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -22,35 +22,53 @@ _LABEL = re.compile(
 )
 
 
-def span_snapshots(span: Span) -> Iterator[Digest | None]:
-    yield span.start.input
-    for attempt in span.attempts:
-        yield attempt.start.request
-        if attempt.end:
-            yield attempt.end.response
-            yield attempt.end.error.detail if attempt.end.error else None
-    if end := span.end:
-        yield from (end.input_after, end.output, end.interrupts)
-        yield end.error.detail if end.error else None
+def span_snapshots(*spans: Span) -> list[Digest | None]:
+    found: list[Digest | None] = []
+    for span in spans:
+        found.append(span.start.input)
+        for attempt in span.attempts:
+            found.append(attempt.start.request)
+            if back := attempt.end:
+                found += (back.response, back.error.detail if back.error else None)
+        if end := span.end:
+            found += (
+                end.input_after,
+                end.output,
+                end.interrupts,
+                end.error.detail if end.error else None,
+            )
+    return found
 
 
-def run_snapshots(run: Recording) -> Iterator[Digest | None]:
-    """The digest of every snapshot that a run refers to, roughly in the order they were taken."""
-    if run.start:
-        yield from (run.start.state, run.start.input, run.start.setting)
-    for span in run.spans:
-        yield from span_snapshots(span)
+def run_snapshots(run: Recording) -> list[Digest]:
+    """The digest of each snapshot that a run refers to, roughly in the order they were taken."""
+    found = [run.start.state, run.start.input, run.start.setting] if run.start else []
+    found += span_snapshots(*run.spans)
     for step in run.steps:
-        yield from (step.before, step.after)
-    if run.end:
-        yield from (run.end.state, run.end.interrupts)
-        yield run.end.error.detail if run.end.error else None
+        found += (step.before, step.after)
+    if end := run.end:
+        found += (end.state, end.interrupts, end.error.detail if end.error else None)
+    return list(filter(None, dict.fromkeys(found)))
 
 
 def pieces(contents: Contents, field: Digest) -> list[Digest]:
     """A field's messages, without reading them, or else the field itself."""
     messages = contents.message_digests(field)
     return [field] if messages is None else messages
+
+
+def all_pieces(
+    contents: Contents, snapshots: Iterable[Digest | None], without: Container[str] = ()
+) -> set[Digest]:
+    """The pieces in the snapshots, `without` the fields of some names."""
+    fields = {
+        field
+        for snapshot in map(contents.snapshot, set(snapshots))
+        if snapshot is not None
+        for name, field in snapshot.digests.items()
+        if name not in without
+    }
+    return set().union(*[pieces(contents, field) for field in fields])
 
 
 def as_text(scalar: Any) -> str:
@@ -93,7 +111,13 @@ def _gather(values: Iterable[Any], found: list[str]) -> None:
             found.append(value)
         elif kind is dict:
             for key, item in value.items():
-                _gather((key, labelled(key, item), item), found)
+                if type(key) is not str or not 0 < len(key) <= _SHORTEST_PICTURE or _is_label(key):
+                    _gather((key, labelled(key, item), item), found)
+                elif type(item) is str and 0 < len(item) <= _SHORTEST_PICTURE:
+                    found += (key, item)
+                else:
+                    found.append(key)
+                    _gather((item,), found)
         elif kind is Message:
             m, mark = value, type(value.content) is list and BLOCKS
             _gather((mark, m.content, m.tool_calls, m.name, m.id, m.tool_call_id, m.extra), found)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from ahocorasick_rs import AhoCorasick
 
-from tracer.analysis.privacy.detectors.match import Match, before
+from tracer.analysis.privacy.detectors.match import Detector, Match, any_of, before
 
 _ISSUED = {
     ("sk-", "pk-lf-", "xai-", "pplx-", "tvly-", "glpat-"): r"(?=[\w-]{0,200}[0-9A-Z])[\w-]{16,}",
@@ -46,7 +47,7 @@ _CURSOR = re.compile(r"(?i)(?:page|next|continuation|sync)[_ -]?\Z")
 _NAME_IN_CODE = re.compile(r"[$%*].*|[A-Za-z_.-]+|[A-Z_]+\d?")
 
 
-def issued_keys(text: str) -> Iterator[Match]:
+def _issued_keys(text: str) -> Iterator[Match]:
     reached = 0
     for which, start, end in _PREFIXES.find_matches_as_indexes(text):
         if start < reached or (start and re.match(r"[A-Za-z0-9]", text[start - 1])):
@@ -56,7 +57,7 @@ def issued_keys(text: str) -> Iterator[Match]:
             yield Match(start, reached, "api_key")
 
 
-def labelled_secrets(text: str) -> Iterator[Match]:
+def _labelled_secrets(text: str) -> Iterator[Match]:
     reached = 0
     for which, start, end in _LABEL_FINDER.find_matches_as_indexes(text):
         label = _SPELLED_LABELS[which][0]
@@ -71,7 +72,14 @@ def labelled_secrets(text: str) -> Iterator[Match]:
                 yield Match(found.start(1), found.start(1) + len(value), kind)
 
 
-def url_passwords(text: str) -> Iterator[Match]:
+def _url_passwords(text: str) -> Iterator[Match]:
     for found in _URL_PASSWORD.finditer(text):
         if found[1].lower() not in ("pass", "password", "postgres", "secret"):
             yield Match(*found.span(1), "password")
+
+
+ISSUED_KEYS = Detector(_issued_keys, any_of(chain(*_ISSUED)))
+LABELLED_SECRETS = Detector(
+    _labelled_secrets, f"(?i:{any_of(_SCHEMES)})|(?i:{any_of(_LABELS)}){_ASSIGNED}"
+)
+URL_PASSWORDS = Detector(_url_passwords, "://")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tracer.analysis.privacy.detectors.match import CJK, Match, before
+from tracer.analysis.privacy.detectors.match import CJK, Detector, Match, before
 
 _LETTER = rf"[^\W_{CJK}]"
 _LABEL = rf"(?:{_LETTER}|-){{1,63}}+"
@@ -14,9 +14,7 @@ _FILE_ENDINGS = {"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json"
 _LONGEST_LOCAL = 128
 
 
-def emails(text: str) -> Iterator[Match]:
-    if "@" not in text and "%40" not in text:
-        return
+def _emails(text: str) -> Iterator[Match]:
     for domain in _DOMAIN.finditer(text):
         lead = before(text, domain.start(), _LONGEST_LOCAL)
         backwards = _LOCAL_BACKWARDS.match(lead[::-1])
@@ -26,3 +24,6 @@ def emails(text: str) -> Iterator[Match]:
         is_file = domain["top"].lower() in _FILE_ENDINGS
         if local and local != "git" and not is_file and not _URL_PASSWORD.search(lead):
             yield Match(domain.start() - len(local), domain.end(), "email")
+
+
+EMAILS = Detector(_emails, "@|%40")

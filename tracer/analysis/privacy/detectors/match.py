@@ -5,7 +5,8 @@ literal, and repeats are bounded or possessive. Boundaries are spelled in ASCII,
 sees none between a digit and a Chinese character.
 """
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 CJK = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
@@ -18,7 +19,17 @@ class Match(NamedTuple):
     type: str
 
 
-Detector = Callable[[str], Iterator[Match]]
+Find = Callable[[str], Iterator[Match]]
+
+
+class Detector(NamedTuple):
+    find: Find
+    clue: str
+    """An RE2 pattern that occurs in every text where it finds something. Others it never sees."""
+
+
+def any_of(literals: Iterable[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, literals))})"
 
 
 def before(text: str, place: int, length: int = 32) -> str:

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from tracer.analysis.privacy.detectors.match import Match, before
+from tracer.analysis.privacy.detectors.match import Detector, Match, before
 
 _IPV4_TAIL = re.compile(r"\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}(?![A-Za-z0-9]|\.[0-9])")
 _IPV4_HEAD = re.compile(r"(?<![A-Za-z0-9])(?<![0-9]\.)[0-9]{1,3}\Z")
@@ -32,7 +32,7 @@ def _names_a_host(text: str) -> bool:
     return not (address.is_loopback or address.is_reserved or text.startswith("0."))
 
 
-def ip_addresses(text: str) -> Iterator[Match]:
+def _ip_addresses(text: str) -> Iterator[Match]:
     for tail in _IPV4_TAIL.finditer(text):
         if head := _IPV4_HEAD.search(before(text, tail.start(), 5)):
             start = tail.start() - len(head[0])
@@ -47,8 +47,12 @@ def ip_addresses(text: str) -> Iterator[Match]:
                 yield Match(start, start + len(address), "ip")
 
 
-def mac_addresses(text: str) -> Iterator[Match]:
+def _mac_addresses(text: str) -> Iterator[Match]:
     for tail in _MAC_TAIL.finditer(text):
         start = tail.start() - 2
         if not _YEAR_TO_SECOND.match(text, start):
             yield Match(start, tail.end(), "mac_address")
+
+
+IP_ADDRESSES = Detector(_ip_addresses, r"\d(?:\.\d{1,3}){3}|[[:xdigit:]]{4}:[[:xdigit:]]{0,4}:")
+MAC_ADDRESSES = Detector(_mac_addresses, "(?:[:-][[:xdigit:]]{2}){5}")

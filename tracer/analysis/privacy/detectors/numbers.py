@@ -9,7 +9,7 @@ from stdnum import iban, luhn, numdb
 from stdnum.cn import ric
 from stdnum.us import itin, ssn
 
-from tracer.analysis.privacy.detectors.match import Match, before
+from tracer.analysis.privacy.detectors.match import Detector, Match, before
 
 _DIGITS = re.compile(r"[0-9](?:[ ().-]{0,2}+[0-9]){6,}+")
 """Seven digits close together. Only such stretches are tried against the shapes below."""
@@ -153,7 +153,7 @@ _SHAPES: list[tuple[str, re.Pattern[str], Callable[[str, str], bool]]] = [
 """The most certain first: a later shape cannot claim digits that an earlier one took."""
 
 
-def numbers(text: str) -> Iterator[Match]:
+def _numbers(text: str) -> Iterator[Match]:
     for stretch in _DIGITS.finditer(text):
         first, last = max(0, stretch.start() - 2), stretch.end()
         if last - first < 32 and _DATE.fullmatch(stretch[0]):
@@ -184,10 +184,14 @@ def _iban_shape(country: str) -> re.Pattern[str] | None:
     return re.compile(rf"(?:[ -]?[A-Za-z0-9]){{{length}}}(?![A-Za-z0-9])") if length else None
 
 
-def ibans(text: str) -> Iterator[Match]:
+def _ibans(text: str) -> Iterator[Match]:
     for check_digits in _IBAN.finditer(text):
         start = check_digits.start() - 2
         shape = _iban_shape(text[start : start + 2].upper())
         rest = shape and shape.match(text, check_digits.end())
         if rest and iban.is_valid(text[start : rest.end()], check_country=False):
             yield Match(start, rest.end(), "iban")
+
+
+NUMBERS = Detector(_numbers, r"\d(?:[ ().-]{0,2}\d){6}")
+IBANS = Detector(_ibans, r"(?:^|[[:^alnum:]])[A-Za-z]{2}\d\d")

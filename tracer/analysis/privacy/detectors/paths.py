@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tracer.analysis.privacy.detectors.match import CJK, Match, before
+from tracer.analysis.privacy.detectors.match import CJK, Detector, Match, before
 
 _WORD = rf"[^\W{CJK}]"
 _NAME = rf"{_WORD}(?:{_WORD}|[.-](?={_WORD})){{1,31}}|[{CJK}]{{2,4}}(?=[/\\])"
@@ -51,9 +51,12 @@ _NOBODY = frozenset(
 """Accounts that name no person. Masking these words would only garble ordinary text."""
 
 
-def user_names(text: str) -> Iterator[Match]:
+def _user_names(text: str) -> Iterator[Match]:
     for pattern in (_UNIX, _WINDOWS):
         for found in pattern.finditer(text):
             on_the_web = _IN_WEB_ADDRESS.search(before(text, found.start(), 100))
             if found[1].lower() not in _NOBODY and not found[1].isdigit() and not on_the_web:
                 yield Match(*found.span(1), "user_name")
+
+
+USER_NAMES = Detector(_user_names, r"/home/|[Uu]sers[\\/]")

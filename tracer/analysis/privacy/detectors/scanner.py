@@ -9,26 +9,26 @@ import re2
 from xxhash import xxh3_128_digest
 
 from tracer.analysis.privacy.detectors import credentials, emails, network, numbers, paths
-from tracer.analysis.privacy.detectors.match import Detector, Match
+from tracer.analysis.privacy.detectors.match import Detector, Find, Match
 from tracer.analysis.privacy.spelling import plain
 from tracer.errors import InvalidError
 from tracer.recording.codec import to_utf8
 
 DETECTORS: tuple[Detector, ...] = (
-    emails.emails,
-    credentials.issued_keys,
-    numbers.ibans,
-    network.mac_addresses,
-    network.ip_addresses,
-    numbers.numbers,
-    credentials.url_passwords,
-    credentials.labelled_secrets,
-    paths.user_names,
+    emails.EMAILS,
+    credentials.ISSUED_KEYS,
+    numbers.IBANS,
+    network.MAC_ADDRESSES,
+    network.IP_ADDRESSES,
+    numbers.NUMBERS,
+    credentials.URL_PASSWORDS,
+    credentials.LABELLED_SECRETS,
+    paths.USER_NAMES,
 )
 """Where two find the same stretch of text, the earlier one names its type."""
 
-_CLUE = re.compile(r"[0-9@:=/-]|_[A-Za-z_]{10}|[A-Z]{4}| is |[是为]")
-"""Every detector needs one of these, so field names and plain words are passed over."""
+_NOT_PLAIN = re.compile(r"[0-9@:=/-]|_[A-Za-z_]{10}|[A-Z]{4}| is |[是为]")
+"""Field names and plain words have none of these, and are not worth a search for clues."""
 _ESCAPE = re.compile(r"\\(?<!sers\\)(?<!sers\\\\)(?:[nrt]|u[0-9a-f]{4})")
 _GENERATED_ID = re.compile(
     r"(?:lc_|lc_run--)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-[0-9])?|[0-9a-f]{64}"
@@ -42,7 +42,17 @@ _large: dict[object, list[Match]] = {}
 
 
 @cache
-def operator_pattern(name: str, pattern: str) -> Detector:
+def _clues() -> re2.Set:
+    """Tells in one pass over a text which of the detectors could find something in it."""
+    clues = re2.Set.SearchSet()
+    for detector in DETECTORS:
+        clues.Add(detector.clue)
+    clues.Compile()
+    return clues
+
+
+@cache
+def operator_pattern(name: str, pattern: str) -> Find:
     """RE2 cannot backtrack, so no pattern makes a user's text slow to scan."""
     options = re2.Options()
     options.log_errors = False
@@ -87,9 +97,13 @@ class Scanner:
         text = plain(text)
         if "\\" in text:  # In JSON, the "n" of "\n" is no part of the word that follows.
             text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
-        promising = _CLUE.search(text) and not _GENERATED_ID.fullmatch(text)
-        detectors = self.custom + DETECTORS if promising else self.custom
-        matches = [match for detect in detectors for match in detect(text)]
+        finds = self.custom
+        if _NOT_PLAIN.search(text) and not _GENERATED_ID.fullmatch(text):
+            for place in sorted(_clues().Match(text) or ()):
+                finds += (DETECTORS[place].find,)
+        if not finds:
+            return _NOTHING
+        matches = [match for find in finds for match in find(text)]
         outermost: list[Match] = []
         for match in sorted(matches, key=lambda each: (each.start, -each.end)):
             if not outermost or match.end > outermost[-1].end:
