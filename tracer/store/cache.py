@@ -9,10 +9,14 @@ V = TypeVar("V")
 
 
 class Lru(Generic[K, V]):
-    """Forgets what was least recently used once the sizes add up to more than `room`."""
+    """Forgets what was least recently used once the sizes add up to more than `room`.
 
-    def __init__(self, room: int) -> None:
+    Each value is charged `least` on top of its size, for the objects that hold it.
+    """
+
+    def __init__(self, room: int, least: int = 1) -> None:
         self._room = room
+        self._least = least
         self._used = 0
         self._items: OrderedDict[K, tuple[V, int]] = OrderedDict()
         self._lock = threading.Lock()
@@ -31,7 +35,8 @@ class Lru(Generic[K, V]):
             self._used -= size
             return value
 
-    def put(self, key: K, value: V, size: int = 1) -> V:
+    def put(self, key: K, value: V, size: int = 0) -> V:
+        size += self._least
         with self._lock:
             self._used += size - self._items.pop(key, (None, 0))[1]
             self._items[key] = (value, size)

@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from tracer.recording import wire
 from tracer.recording.events import AnyEvent
+from tracer.store import bulk
 from tracer.store.models import Chunk, Run
 from tracer.store.sealing import Sealed, seal, unseal
 
@@ -23,6 +24,7 @@ class Log:
         self.run = run
         self.chunks: list[Sealed] = []
         self.unsaved: dict[int, Raw] = {}
+        self._events: dict[int, AnyEvent | None] = {}
 
     @cached_property
     def raws(self) -> dict[int, Raw]:
@@ -32,17 +34,23 @@ class Log:
             raws |= _decode(unseal(self.run.thread, data))
         return dict(islice(raws.items(), self.run.events))
 
-    def add(self, seq: int, events: Iterable[Raw]) -> list[Raw]:
+    def add(self, seq: int, events: Iterable[Raw]) -> list[AnyEvent | None]:
         """Add consecutive events, and return those that are new."""
         raws = self.raws
         new = {at: raw for at, raw in enumerate(events, seq) if at not in raws}
         raws |= new
         self.unsaved |= new
         self.run.events = len(raws)
-        return list(new.values())
+        return self._read(list(new))
 
     def events(self) -> list[AnyEvent | None]:
-        return wire.read_events(self.raws[seq] for seq in sorted(self.raws))
+        self._read(list(self.raws.keys() - self._events.keys()))
+        return list(map(self._events.__getitem__, sorted(self._events)))
+
+    def _read(self, seqs: list[int]) -> list[AnyEvent | None]:
+        events = wire.read_events(map(self.raws.__getitem__, seqs))
+        self._events.update(zip(seqs, events, strict=True))
+        return events
 
     @property
     def gap(self) -> int | None:
@@ -55,9 +63,10 @@ class Log:
 
 def load(runs: Iterable[Run]) -> dict[str, Log]:
     logs = {run.id: Log(run) for run in runs}
-    rows = Chunk.objects.filter(run__in=[id_ for id_, log in logs.items() if log.run.events])
-    for id_, data in rows.order_by("id").values_list("run", "data"):
-        logs[id_].chunks.append(data)
+    if begun := [id_ for id_, log in logs.items() if log.run.events]:
+        rows = Chunk.objects.filter(run__in=begun).order_by("id")
+        for id_, data in rows.values_list("run", "data"):
+            logs[id_].chunks.append(data)
     return logs
 
 
@@ -71,7 +80,7 @@ def save(logs: Iterable[Log]) -> None:
         if merge and log.chunks:
             replaced.append(log.run.id)
         data = msgspec.msgpack.encode(log.raws if merge else log.unsaved)
-        rows.append(Chunk(run=log.run, data=seal(log.run.thread, data)))
+        rows.append(Chunk(run_id=log.run.id, data=seal(log.run.thread, data)))
     if replaced:
         Chunk.objects.filter(run__in=replaced).delete()
-    Chunk.objects.bulk_create(rows)
+    bulk.insert(rows)

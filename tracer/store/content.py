@@ -17,7 +17,7 @@ from tracer import limits
 from tracer.recording.blobs import LIST, PATCH, TEXT, VALUE
 from tracer.recording.contents import Contents
 from tracer.recording.values import MISSING, Digest
-from tracer.store import keys
+from tracer.store import bulk, keys
 from tracer.store.cache import Lru
 from tracer.store.models import LargeBlob, Pack, Thread
 from tracer.store.sealing import Sealed, seal, unseal
@@ -29,8 +29,6 @@ _LARGE = 32 * 1024
 _MOST_LOOSE_PACKS = 64
 _CONDITIONS_A_QUERY = 200
 _BYTES_AN_ENTRY = 150
-_LEAST_CHARGE = 128 * 1024
-"""Small threads are quick to read again, so only a few hundred are remembered."""
 _decode = msgspec.msgpack.Decoder(Blobs).decode
 
 
@@ -43,7 +41,7 @@ class _Read(NamedTuple):
 
 
 # By wrapped key, not id: a thread that is erased and recorded again starts with nothing.
-_remembered: Lru[bytes, _Read] = Lru(limits.CONTENT_CACHE_BYTES)
+_remembered: Lru[bytes, _Read] = Lru(limits.CONTENT_CACHE_BYTES, least=128 * 1024)
 _large: Lru[tuple[bytes, Digest], bytes] = Lru(limits.CONTENT_CACHE_BYTES // 2)
 
 
@@ -54,6 +52,8 @@ class Shelf:
         self.thread = thread
         self.added = 0
         """The bytes of the blobs that `add` found to be new."""
+        self.missed: set[Digest] = set()
+        """What `fetch` was asked for in vain."""
         self._key = bytes(thread.key)
         read = _remembered.get(self._key) or _Read({})
         self._committed, self._number, self._size = read
@@ -63,9 +63,11 @@ class Shelf:
 
     def fetch(self, digest: Digest) -> bytes | None:
         blob = self._fresh.get(digest) or self._committed.get(digest)
-        if blob is not None or digest not in self:
-            return blob
-        return _large.get((self._key, digest)) or self._fetch_large(digest)
+        if blob is None and digest in self:
+            blob = _large.get((self._key, digest)) or self._fetch_large(digest)
+        if blob is None:
+            self.missed.add(digest)
+        return blob
 
     def __contains__(self, digest: Digest) -> bool:
         return digest in self._committed or digest in self._fresh
@@ -75,8 +77,10 @@ class Shelf:
 
     def add(self, blobs: Mapping[Digest, bytes]) -> bool:
         """Put blobs on the shelf, and say whether any is new. They can be fetched after `save`."""
-        held = Contents(self.fetch)
-        new = {key: blob for key, blob in blobs.items() if key not in self or _is_orphan(held, key)}
+        held, new = Contents(self.fetch), dict(blobs)
+        for known in filter(self.__contains__, blobs):
+            if not _is_orphan(held, known):
+                del new[known]
         self._unsaved |= new
         self.added += sum(map(len, new.values()))
         return bool(new)
@@ -92,16 +96,15 @@ class Shelf:
     def _large_id(self, digest: Digest) -> str:
         return keys.keyed_hash(b"large", self.thread.id.encode() + digest).hex()
 
-    def _take(self, number: int, plain: bytes) -> None:
-        blobs = _decode(plain)
+    def _take(self, number: int, blobs: Blobs, size: int) -> None:
         self._fresh |= blobs
-        self._size += len(plain) + _BYTES_AN_ENTRY * len(blobs)
+        self._size += size + _BYTES_AN_ENTRY * len(blobs)
         self._number = number
 
     def _remember(self) -> None:
         self._committed.update(self._fresh)
         read = _Read(self._committed, self._number, self._size)
-        _remembered.put(self._key, read, max(self._size, _LEAST_CHARGE))
+        _remembered.put(self._key, read, self._size)
 
     def _rows(self, loose: Iterable[Sealed], merge: bool) -> tuple[Pack, list[LargeBlob]]:
         """The rows for what was added, with the blobs of the `loose` packs that they replace."""
@@ -121,15 +124,20 @@ class Shelf:
         if merge:
             thread.merged_pack = thread.last_pack
         plain = msgspec.msgpack.encode(blobs)
-        self._take(thread.last_pack, plain)
-        return Pack(thread=thread, number=thread.last_pack, data=seal(thread, plain)), large
+        self._take(thread.last_pack, blobs, len(plain))
+        return Pack(thread_id=thread.id, number=thread.last_pack, data=seal(thread, plain)), large
 
 
-def load(threads: Iterable[Thread]) -> dict[str, Shelf]:
-    """The shelves of these threads, with every pack that has been committed."""
+def load(threads: Iterable[Thread], *, locked: bool = False) -> dict[str, Shelf]:
+    """The shelves of these threads, with every pack that has been committed.
+
+    Only the row of a `locked` thread is sure to name its last pack.
+    """
     shelves = {thread.id: Shelf(thread) for thread in threads}
-    for id_, number, data in _packs_after({k: s._number for k, s in shelves.items()}):
-        shelves[id_]._take(number, unseal(shelves[id_].thread, data))
+    behind = (s for s in shelves.values() if not locked or s._number < s.thread.last_pack)
+    for id_, number, data in _packs_after({s.thread.id: s._number for s in behind}):
+        plain = unseal(shelves[id_].thread, data)
+        shelves[id_]._take(number, _decode(plain), len(plain))
     transaction.on_commit(partial(_remember, list(shelves.values())))
     return shelves
 
@@ -154,8 +162,8 @@ def save(shelves: Iterable[Shelf], resting: set[str]) -> None:
     for condition in _conditions(replaced):
         Pack.objects.filter(condition).delete()
     rows = [shelf._rows(loose.get(shelf.thread.id, ()), merge) for shelf, merge in changed]
-    Pack.objects.bulk_create(pack for pack, _ in rows)
-    LargeBlob.objects.bulk_create(blob for _, large in rows for blob in large)
+    bulk.insert([pack for pack, _ in rows])
+    bulk.insert([blob for _, large in rows for blob in large])
 
 
 def _is_orphan(held: Contents, digest: Digest) -> bool:

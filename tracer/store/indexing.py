@@ -25,7 +25,7 @@ def entry(run: Run, shown: Recording, report: Report, tags: list[str], notes: li
     names = {run.agent, run.stack_name, report.summary.outcome}
     names.update(span.name for span in shown.spans)
     words = terms.words(" ".join([*names, *tags, *notes])) | _new_words(shown)
-    return Entry(run=run, terms=terms.hashes(chain(facets, words)))
+    return Entry(run_id=run.serial, terms=terms.hashes(chain(facets, words)))
 
 
 def _facets(shown: Recording, report: Report) -> Iterator[str]:
@@ -75,15 +75,12 @@ def _new_words(run: Recording) -> set[str]:
     return _words(said) | state
 
 
-def _words(values: Iterable[Any]) -> set[str]:
-    return set().union(*(terms.words(" ".join(walk.texts(value))) for value in values))
+def _words(values: list[Any]) -> set[str]:
+    return terms.words(" ".join(dict.fromkeys(walk.texts(values))))
 
 
 def _pieces(run: Recording, snapshots: Iterable[Digest | None]) -> set[Digest]:
-    fields: set[Digest] = set()
-    for snapshot in filter(None, map(run.contents.snapshot, set(snapshots))):
-        fields.update(each for name, each in snapshot.digests.items() if name not in _NOT_PROSE)
-    return set().union(*(walk.pieces(run.contents, field) for field in fields))
+    return walk.all_pieces(run.contents, snapshots, without=_NOT_PROSE)
 
 
 def _prose(message: Message) -> list[Any]:

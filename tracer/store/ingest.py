@@ -8,7 +8,7 @@ from tracer import limits
 from tracer.errors import RefusalError, TooLargeError
 from tracer.recording import wire
 from tracer.recording.wire import Batch, Part, Receipt
-from tracer.store import code, keys, losses, threads
+from tracer.store import bulk, code, keys, losses, threads
 from tracer.store.gathering import Gathering
 from tracer.store.models import ErasedRun, Run, Thread, storable
 from tracer.store.revision import Revision
@@ -92,5 +92,5 @@ def _house(parts: list[Part]) -> dict[str, str]:
         new[id_] = Thread(
             id=id_, family=id_, agent=storable(part.agent), outside=True, key=ring.new_thread_key()
         )
-    Thread.objects.bulk_create([new[id_] for id_ in sorted(new)], ignore_conflicts=True)
+    bulk.insert([new[id_] for id_ in sorted(new)], if_absent=True)
     return homes

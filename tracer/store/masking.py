@@ -16,9 +16,8 @@ from tracer.store.models import Thread
 from tracer.store.sealing import seal, unseal
 
 _decode = msgspec.msgpack.Decoder(list[tuple[bytes, str, int]]).decode
-_LEAST = 64 * 1024
-"""The bytes that masks take once they have read a short run."""
-_learning: Lru[bytes, tuple[bytes, Masks, int]] = Lru(limits.CONTENT_CACHE_BYTES // 4)
+_learning: Lru[bytes, tuple[bytes, Masks, int]]
+_learning = Lru(limits.CONTENT_CACHE_BYTES // 4, least=64 * 1024)
 
 
 def of(original: Thread) -> Masks:
@@ -50,7 +49,7 @@ class Learner:
 
     def __init__(self, original: Thread) -> None:
         self.original = original
-        stored, masks, self.size = _learning.take(bytes(original.key)) or (None, None, _LEAST)
+        stored, masks, self.size = _learning.take(bytes(original.key)) or (None, None, 0)
         self.masks = masks if masks and stored == bytes(original.secrets) else of(original)
         self._known = len(self.masks.secrets)
 

@@ -14,6 +14,7 @@ from tracer.store.sealing import seal, unseal
 
 _EXCERPT = 500
 _LARGE_RUN = 200
+_STATUSES = frozenset(Status.values)
 
 
 class Report(Struct):
@@ -60,7 +61,7 @@ def write(run: Run, report: Report) -> None:
     """Put a report in the run's row, which the caller saves."""
     run.report = seal(run.thread, msgspec.msgpack.encode(report))
     summary = report.summary
-    told = summary.code if summary.code in Status.values else Status.COMPLETED
+    told = summary.code if summary.code in _STATUSES else Status.COMPLETED
     run.outcome = summary.code if run.ended and told == run.status else ""
     run.codes = " ".join(sorted({finding.code for finding in report.findings}))
     run.duration_us, run.cost = summary.duration_us, summary.cost

@@ -3,7 +3,7 @@
 import logging
 import traceback
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -17,8 +17,7 @@ from tracer.analysis.privacy.masks import Masks
 from tracer.recording.contents import Contents
 from tracer.recording.events import AnyEvent
 from tracer.recording.runs import Recording, assemble
-from tracer.recording.values import Digest
-from tracer.store import annotations, chunks, code, indexing, raw, reports, threads
+from tracer.store import annotations, chunks, code, indexing, raw, reports
 from tracer.store.audit import ledger
 from tracer.store.audit.models import Item
 from tracer.store.content import Shelf
@@ -47,19 +46,17 @@ class Review:
         self._shelf = shelf
         self._masks = masks
         self._view = View(masks)
-        self._contents = Contents(self._fetch)
-        self._missing: set[Digest] = set()
-        self._all = cache(lambda: raw.Reader(threads.runs(shelf.thread)).recordings)
+        self._contents = Contents(shelf.fetch)
         self._read: dict[str, _Read] = {}
 
     def learn(self, run_log: chunks.Log) -> None:
         """Teach the masks what a run holds. Every run of a batch comes here before `report`."""
-        self._missing.clear()
+        self._shelf.missed.clear()
         run, events = run_log.run, run_log.events()
         recording = assemble(events, self._contents, code.get)
         self._read[run.id] = _Read(run_log, events, recording)
         _tolerate(run, lambda: self._masks.learn(recording), None)
-        missing = list(islice(self._missing, _MOST_LACKING))
+        missing = list(islice(self._shelf.missed, _MOST_LACKING))
         run.lacking = seal(run.thread, msgspec.msgpack.encode(missing)) if missing else None
         dropped = recording.end.dropped if recording.end else 0
         run.dropped = min(dropped + recording.unplaced, 2**31 - 1)
@@ -70,11 +67,15 @@ class Review:
         if run.active and notes is None and (same := reports.advance(reports.read(run), recording)):
             return same, None
         found = [] if run.active or not recording.start else self._findings(run, recording)
-        bare: tuple[Report, Entry | None] = Report(findings=found), Entry(run=run, terms=[])
-        return _tolerate(run, lambda: self._describe(run, found, notes), bare)
+        described = _tolerate(run, lambda: self._describe(run, found, notes), None)
+        return described or (Report(findings=found), Entry(run=run, terms=[]))
+
+    @cached_property
+    def _all(self) -> Sequence[Recording]:
+        return raw.recordings(self._shelf.thread)
 
     def _findings(self, run: Run, recording: Recording) -> list[Finding]:
-        earlier: Sequence[Recording] = raw.Recordings(run.number - 1, lambda at: self._all()[at])
+        earlier: Sequence[Recording] = raw.Recordings(run.number - 1, lambda at: self._all[at])
 
         def audit() -> list[Finding]:
             items, leaks = ledger.record(run.thread, run, recording, self._masks, earlier)
@@ -96,12 +97,6 @@ class Review:
             return report, None
         tags = [view.text(tag) for tag in annotations.tags(run)]
         return report, indexing.entry(run, shown, report, tags, [*map(view.text, notes)])
-
-    def _fetch(self, digest: Digest) -> bytes | None:
-        blob = self._shelf.fetch(digest)
-        if blob is None:
-            self._missing.add(digest)
-        return blob
 
 
 def is_supplied(run: Run, shelf: Shelf) -> bool:

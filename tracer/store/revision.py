@@ -4,7 +4,7 @@ Ingest, import, the runner's verdict and a note all end here, so a run's masks, 
 search entry and tally cannot disagree with its events.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from itertools import pairwise
 
@@ -12,10 +12,9 @@ from django.db import models
 from django.utils import timezone
 from msgspec import Raw
 
-from tracer.recording import wire
 from tracer.recording.events import RunEnd, RunStart
 from tracer.recording.values import Digest
-from tracer.store import annotations, chunks, content, dialect, reports, stats, terms, threads
+from tracer.store import annotations, bulk, chunks, content, dialect, reports, stats, terms, threads
 from tracer.store.audit import items
 from tracer.store.masking import Learner
 from tracer.store.models import EPOCH, Entry, Run, Status, Thread
@@ -29,8 +28,10 @@ class Revision:
     def __init__(self, locked: dict[str, Thread], runs: Iterable[Run]) -> None:
         runs = list(runs)
         self._threads = locked
+        self._begun = {run.thread_id for run in runs if run._state.adding and run.number == 1}
+        """Threads that had no run until now."""
         self._logs = chunks.load(runs)
-        self._shelves = content.load({run.thread for run in runs})
+        self._shelves = content.load({run.thread for run in runs}, locked=True)
         self._changed: dict[str, Run] = {}
         self._reindex: set[str] = set()
         self._restocked: set[str] = set()
@@ -44,7 +45,7 @@ class Revision:
         """Take a run's events from `seq` on, and blobs. Returns how many events are unreadable."""
         if self._shelves[run.thread_id].add(blobs) and (run.lacking or run.thread.length > 1):
             self._restocked.add(run.thread_id)
-        new = wire.read_events(self._logs[run.id].add(seq, events))
+        new = self._logs[run.id].add(seq, events)
         if not new and not run._state.adding:
             return 0
         run.updated = run.thread.updated = timezone.now()
@@ -72,7 +73,9 @@ class Revision:
         """Write the events, learn the masks, report on each run, and write what that changed."""
         changed = self._changed
         # The analysis of a run may look for the others of its thread in the database.
-        _upsert([run for run in changed.values() if run._state.adding and run.thread.length > 1])
+        bulk.insert(
+            [run for run in changed.values() if run._state.adding and run.thread.length > 1]
+        )
         chunks.save(self._logs.values())
         resting = {run.thread_id for run in changed.values() if not run.active}
         content.save(self._shelves.values(), resting)
@@ -81,15 +84,15 @@ class Revision:
         if self._restocked:
             self._include(self._supplied())
         self._learn(list(changed.values()))
-        if any(learner.new for learner in self._learners.values()):
-            self._learn(self._include(self._unmasked()))
+        if unmasked := self._unmasked():
+            self._learn(self._include(unmasked))
         tallies = stats.Adjustment()
-        _upsert(self._report(tallies))
+        bulk.upsert(self._report(tallies))
         items.save([item for review in self._reviews.values() for item in review.items])
         for learner in self._learners.values():
             learner.finish()
-        _upsert(list(changed.values()))
-        _upsert(list(self._threads.values()))
+        bulk.upsert(list(changed.values()))
+        bulk.upsert(list(self._threads.values()))
         tallies.save()
         announce(*changed.values())
 
@@ -128,8 +131,10 @@ class Revision:
         wanted = {
             family: [terms.hashes(terms.words(each.value)) for each in learner.new]
             for family, learner in self._learners.items()
-            if learner.new
+            if learner.new and family not in self._begun
         }
+        if not wanted:
+            return []
         others = Run.objects.filter(thread__family__in=wanted).exclude(id__in=self._changed)
         found: list[Run] = []
         for family in set(others.values_list("thread__family", flat=True)):
@@ -173,13 +178,3 @@ def revise(run: Run) -> None:
     revision = Revision(locked, [run])
     revision.touch(run)
     revision.save()
-
-
-def _upsert(rows: Sequence[models.Model]) -> None:
-    """Insert or overwrite whole rows: far quicker than the statement that `bulk_update` builds."""
-    if rows:
-        meta = rows[0]._meta
-        columns = [field.name for field in meta.concrete_fields if not field.unique]
-        type(rows[0])._default_manager.bulk_create(
-            rows, update_conflicts=True, unique_fields=[meta.pk.name], update_fields=columns
-        )

@@ -1,6 +1,7 @@
 """Compresses and encrypts: Zstandard inside AES-256-GCM, with a key for each thread."""
 
 import os
+import threading
 
 import zstandard
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -16,15 +17,26 @@ _NONCE = 12
 _ciphers: Lru[bytes, AESGCM] = Lru(512)
 
 
+class _Zstandard(threading.local):
+    """Setting these up takes as long as a small payload does, and they are not thread-safe."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor().compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _Zstandard()
+
+
 def seal(thread: Thread | None, data: bytes) -> bytes:
     """Seal with the thread's key, or with the store's for what belongs to no thread."""
     nonce = os.urandom(_NONCE)
-    return nonce + _cipher(thread).encrypt(nonce, zstandard.compress(data), None)
+    return nonce + _cipher(thread).encrypt(nonce, _zstd.compress(data), None)
 
 
 def unseal(thread: Thread | None, data: Sealed) -> bytes:
     view = memoryview(data).cast("B")
-    return zstandard.decompress(_cipher(thread).decrypt(view[:_NONCE], view[_NONCE:], None))
+    return _zstd.decompress(_cipher(thread).decrypt(view[:_NONCE], view[_NONCE:], None))
 
 
 def seal_text(thread: Thread | None, text: str) -> bytes:

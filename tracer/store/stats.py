@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import msgspec
 from django.db.models import Count, Max
 
-from tracer.store import reports
+from tracer.store import bulk, reports
 from tracer.store.models import EPOCH, Run, Tally, storable
 from tracer.store.reports import Report
 from tracer.store.totals import Totals
@@ -95,7 +95,7 @@ class Adjustment:
             return
         blank = msgspec.msgpack.encode(Totals())
         new = [Tally(hour=hour, agent=agent, data=blank) for hour, agent in sorted(self._changes)]
-        Tally.objects.bulk_create(new, ignore_conflicts=True)
+        bulk.insert(new, if_absent=True)
         hours, agents = zip(*self._changes, strict=True)
         rows = Tally.objects.select_for_update().filter(hour__in=hours, agent__in=agents)
         for row in rows.order_by("hour", "agent"):

@@ -13,7 +13,7 @@ from itertools import filterfalse, islice
 from Stemmer import Stemmer
 
 from tracer import limits
-from tracer.recording.codec import to_utf8
+from tracer.recording.codec import from_utf8, to_utf8
 from tracer.store import keys
 
 _UNSPACED = (
@@ -26,16 +26,20 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 # Indic vowel signs are not letters to `\w`, but they are inside words.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])+")
 _stem = Stemmer("english", 0).stemWord
-_SPACE_FOR_SIGNS = {code: " " for code in range(128) if not chr(code).isalnum()}
+_ASCII_WORDS = bytes(
+    code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
+    for code in range(256)
+)
+"""Turns ASCII's capitals into small letters, and its signs into spaces."""
+_MOST_REMEMBERED = 32_768
 
 
 def words(text: str) -> set[str]:
     """The words of a text, whatever their case, accents or width."""
-    if text.isascii():
-        return set(text.lower().translate(_SPACE_FOR_SIGNS).split())
-    tokens = set(text.split())
-    found = words(" ".join(filter(str.isascii, tokens)))
-    for token in filterfalse(str.isascii, tokens):
+    found = set(from_utf8(to_utf8(text).translate(_ASCII_WORDS)).split())
+    others = [] if text.isascii() else list(filterfalse(str.isascii, found))
+    found.difference_update(others)
+    for token in others:
         found.update(_words_of(token))
     return found
 
@@ -62,13 +66,20 @@ def facet(kind: str, *values: str) -> str:
 
 
 def hashes(terms: Iterable[str]) -> list[int]:
-    key = keys.current().store
-    return list({_hash(key, term) for term in islice(terms, limits.TERMS_PER_RUN)})
+    known = _hashes_under(keys.current().store)
+    return list(set(map(known.__getitem__, islice(terms, limits.TERMS_PER_RUN))))
 
 
-@lru_cache(maxsize=32_768)
-def _hash(_key: bytes, term: str) -> int:
-    """40 bits: among ten million distinct terms, one search in 100,000 finds a stranger."""
-    if term.isascii() and term.isalpha():
-        term = _stem(term)
-    return int.from_bytes(keys.keyed_hash(b"term", to_utf8(term), size=5))
+class _Hashes(dict[str, int]):
+    def __missing__(self, term: str) -> int:
+        """40 bits: among ten million distinct terms, one search in 100,000 finds a stranger."""
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        stem = _stem(term) if term.isascii() and term.isalpha() else term
+        self[term] = found = int.from_bytes(keys.keyed_hash(b"term", to_utf8(stem), size=5))
+        return found
+
+
+@lru_cache(maxsize=1)
+def _hashes_under(_key: bytes) -> _Hashes:
+    return _Hashes()

@@ -1,7 +1,6 @@
 """Makes the masked view of a recording: the one that is shown, indexed and exported."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -28,16 +27,13 @@ def held(log: chunks.Log, run: Recording, previous: Recording | None = None) -> 
 
 
 def _pieces(run: Recording) -> set[Digest]:
-    snapshots = filter(None, map(run.contents.snapshot, set(walk.run_snapshots(run))))
-    fields = {field for snapshot in snapshots for field in snapshot.digests.values()}
-    return {piece for field in fields for piece in walk.pieces(run.contents, field)}
+    return walk.all_pieces(run.contents, walk.run_snapshots(run))
 
 
 class View:
     def __init__(self, masks: Masks) -> None:
         self.masks = masks
-        self._name = cache(self.text)
-        self.agent = cache(self._agent)
+        self._agents: dict[Digest, AgentCode | None] = {}
 
     def text(self, text: str) -> str:
         return displayable(self.masks.text(text)) if text else ""
@@ -56,7 +52,17 @@ class View:
 
     def events(self, events: Iterable[AnyEvent | None]) -> list[AnyEvent | None]:
         """A tool's name is the one fact in events that a model makes up."""
-        return [self._event(each) if type(each) is SpanStart else each for each in events]
+        return [
+            self._event(each)
+            if type(each) is SpanStart and (each.tool or each.kind == "tool")
+            else each
+            for each in events
+        ]
+
+    def agent(self, digest: Digest) -> AgentCode | None:
+        if digest not in self._agents:
+            self._agents[digest] = self._agent(digest)
+        return self._agents[digest]
 
     def _agent(self, digest: Digest) -> AgentCode | None:
         """A guard's source may spell out the very name that it redacts."""
@@ -74,10 +80,10 @@ class View:
         return replace(agent, stack=tuple(stack))
 
     def _source(self, hook: HookCode) -> HookCode:
-        return replace(hook, file=self._name(hook.file), source=self._name(hook.source))
+        return replace(hook, file=self.text(hook.file), source=self.text(hook.source))
 
     def _event(self, start: SpanStart) -> SpanStart:
-        name = self._name(start.name) if start.kind == "tool" else start.name
-        tool = self._name(start.tool)
+        name = self.text(start.name) if start.kind == "tool" else start.name
+        tool = self.text(start.tool)
         same = (name, tool) == (start.name, start.tool)
         return start if same else replace(start, name=name, tool=tool)

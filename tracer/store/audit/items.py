@@ -7,7 +7,7 @@ from tracer.analysis.privacy.masks import Masks, Secret
 from tracer.analysis.privacy.notices import Notice
 from tracer.analysis.privacy.rows import Row
 from tracer.analysis.privacy.spelling import displayable
-from tracer.store import keys
+from tracer.store import bulk, keys
 from tracer.store.audit.models import Item, Kind, State
 from tracer.store.models import Run, Thread, storable
 
@@ -66,17 +66,12 @@ def save(revised: list[Item]) -> None:
         ]
         if worse:
             Item.objects.filter(pk__in=worse).update(state=State.OPEN)
-    Item.objects.bulk_create(
-        items.values(),
-        update_conflicts=True,
-        unique_fields=("thread", "key"),
-        update_fields=_REVISED,
-    )
+    bulk.upsert(list(items.values()), ("thread_id", "key"), _REVISED)
 
 
 def _item(thread: Thread, latest: Run, key: str, code: str, /, **fields: Any) -> Item:
     return Item(
-        thread=thread,
+        thread_id=thread.id,
         key=key,
         agent=thread.agent,
         replay=thread.origin_id is not None,

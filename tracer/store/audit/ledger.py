@@ -14,9 +14,7 @@ from tracer.store.audit.models import Item
 from tracer.store.cache import Lru
 from tracer.store.models import Run, Thread
 
-_LEAST = 128 * 1024
-"""The bytes that a ledger and its masks take, beside their text."""
-_ledgers: Lru[bytes, tuple[Ledger, int]] = Lru(limits.LEDGER_CACHE_BYTES)
+_ledgers: Lru[bytes, tuple[Ledger, int]] = Lru(limits.LEDGER_CACHE_BYTES, least=128 * 1024)
 """By thread key: its ledger, and the number of the last run in it."""
 
 
@@ -42,7 +40,7 @@ def record(
         changed |= dict.fromkeys(ledger.add(earlier[number - 1], number))
     own = dict.fromkeys(ledger.add(recording, run.number))
     if ledger.settled:
-        _ledgers.put(bytes(thread.key), (ledger, run.number), _LEAST + 2 * ledger.size)
+        _ledgers.put(bytes(thread.key), (ledger, run.number), 2 * ledger.size)
 
     if ledger.is_unsure(since=entered + 1):
         changed = dict.fromkeys(ledger.secrets)
