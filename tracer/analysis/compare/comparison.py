@@ -80,8 +80,10 @@ class _Reader:
         if x.id == y.id:
             return "inherited"
         courses = courses_of(x.read(), y.read(), self._identities)
-        parting = first_parting(*courses, (x.status, y.status))
         self.unrecorded += sum(call.span.input is None for each in courses for call in each.calls)
+        if self.first and courses[0].requests != courses[1].requests:
+            return "different"  # Only the first difference is looked for among the steps.
+        parting = first_parting(*courses, (x.status, y.status))
         if self.first is None and x.read().start and y.read().start:
             self.stack = stack_diff(x.read(), y.read())
         if self.first is None and parting:

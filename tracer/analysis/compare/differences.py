@@ -1,6 +1,7 @@
 """Finds where two runs first part: at a call, or else in how they ended."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from tracer.analysis.compare.alignment import Pair, pair_steps, sent_differently
@@ -54,11 +55,7 @@ def _closing_messages(run: Recording, identities: Identities) -> list[Identity]:
     answer, after = run.answer, run.state_after
     if answer is None or after is None:
         return []
-    results = []
-    for message in reversed(after.messages):
-        if message.role != "tool":
-            break
-        results.append(message)
+    results = takewhile(lambda message: message.role == "tool", after.newest_first())
     return [identities.message(each) for each in (answer, *results)]
 
 

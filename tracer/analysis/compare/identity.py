@@ -3,7 +3,8 @@
 from hashlib import blake2b
 from typing import Any
 
-from tracer.recording.contents import Messages, Snapshot
+from tracer.analysis.history import History
+from tracer.recording.contents import Snapshot
 from tracer.recording.values import Digest, Instance, Message
 
 Identity = bytes
@@ -12,7 +13,7 @@ _BLOCK_IDS = frozenset({"id", "index", "call_id", "tool_use_id"})
 
 
 def identity_of(value: Any) -> Identity:
-    return blake2b(ascii(_canonical(value)).encode(), digest_size=16).digest()
+    return _hashed(ascii(_canonical(value)).encode())
 
 
 class Identities:
@@ -29,8 +30,9 @@ class Identities:
         return self._known[message.digest]
 
     def messages(self, snapshot: Snapshot | None, name: str = "messages") -> list[Identity]:
-        value = snapshot.get(name) if snapshot else None
-        return [self.message(each) for each in value] if isinstance(value, Messages) else []
+        """Only the messages that are new to this thread are read."""
+        history, known = History.of(snapshot, name), self._known.get
+        return [known(key) or self.message(history[at]) for at, key in enumerate(history.digests)]
 
     def field(self, snapshot: Snapshot | None, name: str) -> Identity:
         """The identity of one field, which is empty where the field is absent."""
@@ -38,14 +40,21 @@ class Identities:
             return b""
         digest = snapshot.digests[name]
         if digest not in self._known:
-            is_list = isinstance(snapshot[name], Messages)
-            value = b"".join(self.messages(snapshot, name)) if is_list else snapshot[name]
-            self._known[digest] = identity_of(value)
+            is_list = snapshot.contents.message_digests(digest) is not None
+            self._known[digest] = (
+                _hashed(b"".join(self.messages(snapshot, name)))
+                if is_list
+                else identity_of(snapshot[name])
+            )
         return self._known[digest]
 
     def request(self, snapshot: Snapshot) -> dict[str, Identity]:
         """Each field that a model or tool was sent. A tool call's id is not part of it."""
         return {name: self.field(snapshot, name) for name in sorted(snapshot) if name != "id"}
+
+
+def _hashed(data: bytes) -> Identity:
+    return blake2b(data, digest_size=16).digest()
 
 
 def _canonical(value: Any) -> Any:

@@ -11,6 +11,7 @@ from tracer.store.access import log, people, tokens
 from tracer.store.access.models import Person
 from tracer.store.access.roles import PERSON_ROLES, Role
 from tracer.web.access.guards import Request, needs
+from tracer.web.numbers import number
 
 LOG_PAGE = 100
 
@@ -87,8 +88,8 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
 @needs("review")
 @require_GET
 def log_page(request: Request) -> HttpResponse:
-    action, before = request.GET.get("action", ""), request.GET.get("before", "")[:18]
-    entries = log.entries(action, int(before) if before.isdecimal() else None, LOG_PAGE + 1)
+    action = request.GET.get("action", "")
+    entries = log.entries(action, number(request.GET, "before"), LOG_PAGE + 1)
     context = {
         "entries": entries[:LOG_PAGE],
         "older": entries[LOG_PAGE - 1].number if len(entries) > LOG_PAGE else None,

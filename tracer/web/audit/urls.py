@@ -1,14 +1,14 @@
 from django.urls import path
 
-from tracer.web.audit import erasing, views
+from tracer.web.audit import erasing, queue_views, thread_views
 
 urlpatterns = [
-    path("audit", views.audit_page),
-    path("audit/review", views.review),
-    path("audit/reveal", views.reveal_value),
-    path("audit/fix", views.try_fix),
-    path("audit/report", views.printable_report),
-    path("audit/report.csv", views.download_report),
+    path("audit", queue_views.audit_page),
+    path("audit/review", queue_views.review),
+    path("audit/reveal", thread_views.reveal_value),
+    path("audit/fix", thread_views.try_fix),
+    path("audit/report", queue_views.printable_report),
+    path("audit/report.csv", queue_views.download_report),
     path("audit/erase", erasing.find),
     path("audit/erase/confirm", erasing.erase),
 ]

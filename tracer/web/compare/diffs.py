@@ -9,6 +9,7 @@ from typing import Any, Literal
 from tracer.analysis import worddiff
 from tracer.analysis.change import Change, as_text, field_name, name_of
 from tracer.analysis.compare.contrast import Line
+from tracer.analysis.history import History
 from tracer.analysis.wording import count
 from tracer.recording.contents import Snapshot
 from tracer.recording.values import Message
@@ -88,7 +89,7 @@ def of_answers(report: Report, place: int) -> list[Diff]:
 def _diffs(
     lines: Iterable[Line], a: Snapshot | None, b: Snapshot | None, alone: bool
 ) -> Iterator[Diff]:
-    olds, news = (dict(enumerate(side.messages)) if side else {} for side in (a, b))
+    olds, news = History.of(a), History.of(b)
     for (field, same), group in groupby(lines, lambda line: (line.field, line.same or alone)):
         if field != "messages":
             old, new = (side.get(field) if side else None for side in (a, b))
@@ -105,13 +106,17 @@ def _diffs(
             )
             stretch = stretch[-1:]
         for line in stretch:
-            old = None if line.a is None else olds.get(line.a)
-            new = None if line.b is None else news.get(line.b)
+            old = _at(olds, line.a)
+            new = _at(news, line.b)
             if old or new:
                 places = (line.a, line.b) if max(len(olds), len(news)) > 1 else (None, None)
                 subject = Change("in", field, "edited", old, new, places=places).subject
                 label = subject[0].upper() + subject[1:]
                 yield Diff(label, _state(same, old, new), old, new or (old if same else None))
+
+
+def _at(history: History, place: int | None) -> Message | None:
+    return history[place] if place is not None and place < len(history) else None
 
 
 def _of_tools(a: Any, b: Any) -> Iterator[Diff]:

@@ -11,12 +11,11 @@ from tracer.analysis.compare.alignment import Row
 from tracer.recording.spans import Span
 from tracer.store.models import Run
 from tracer.web.compare.report import Column, Report
-from tracer.web.run.labels import Chip, chips_of
+from tracer.web.run.labels import Chip, chips_of, symbol_of
 
 PAGE = 300
 _SHORTEST_FOLD = 3
 _DEEPEST_INDENT = 8
-_SYMBOLS = {"model": "sparkles", "tool": "wrench"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Cell:
 
     @property
     def symbol(self) -> str:
-        return _SYMBOLS.get(self.span.kind) or ("layers" if self.span.is_wrap else "workflow")
+        return symbol_of(self.span)
 
     @property
     def indent(self) -> range:

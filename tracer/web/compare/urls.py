@@ -2,4 +2,4 @@ from django.urls import path
 
 from tracer.web.compare import views
 
-urlpatterns = [path("compare", views.page, name="compare")]
+urlpatterns = [path("compare", views.compare_page, name="compare")]

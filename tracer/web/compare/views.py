@@ -10,6 +10,8 @@ from tracer.web.access.guards import Request, needs
 from tracer.web.compare.detail import Detail
 from tracer.web.compare.report import Report
 from tracer.web.compare.steps import PAGE, Steps
+from tracer.web.numbers import number
+from tracer.web.rendering import strips
 
 _STRIP = 12
 """Runs that the strip shows on each side of the selected one."""
@@ -17,7 +19,7 @@ _STRIP = 12
 
 @needs("read")
 @require_safe
-def page(request: Request) -> HttpResponse:
+def compare_page(request: Request) -> HttpResponse:
     a, b = request.GET.get("a", ""), request.GET.get("b", "")
     if not (a.strip() and b.strip()):
         return render(request, "compare/choose.html", {"a": a, "b": b})
@@ -38,15 +40,10 @@ def page(request: Request) -> HttpResponse:
     return render(request, "compare/page.html", context)
 
 
-def _number(query: QueryDict, name: str) -> int:
-    typed = query.get(name, "")
-    return int(typed) if typed.isdecimal() and len(typed) < 9 else 0
-
-
 def _place(report: Report, query: QueryDict) -> int:
     """The run that was asked for, or else the first that differs, or the first that was played."""
-    if 1 <= _number(query, "run") <= len(report.pairing.runs):
-        return _number(query, "run") - 1
+    if (asked := number(query, "run")) and asked <= len(report.pairing.runs):
+        return asked - 1
     states = [pair.state for pair in report.comparison.runs]
     return next(
         (states.index(each) for each in ("different", "same", "pending") if each in states), 0
@@ -55,21 +52,16 @@ def _place(report: Report, query: QueryDict) -> int:
 
 def _lines(steps: Steps, selected: Row | None, query: QueryDict) -> dict[str, Any]:
     items = list(steps.folded(query.getlist("open"), selected))
-    number = _number(query, "page") or (items.index(selected) // PAGE + 1 if selected else 1)
-    shown = items[(number - 1) * PAGE : number * PAGE]
+    page = number(query, "page") or (items.index(selected) // PAGE + 1 if selected else 1)
+    shown = items[(page - 1) * PAGE : page * PAGE]
     return {
         "lines": [steps.line(each) if isinstance(each, Row) else each for each in shown],
-        "earlier_page": number - 1,
-        "later_page": number + 1 if len(items) > number * PAGE else 0,
+        "earlier_page": page - 1,
+        "later_page": page + 1 if len(items) > page * PAGE else 0,
     }
 
 
 def _strip(runs: list[RunPair], place: int) -> list[tuple[int, RunPair | None]]:
-    """The runs around the selected one, and the first and last. None is a gap."""
-    near = range(max(0, place - _STRIP), min(len(runs), place + _STRIP + 1))
-    strip: list[tuple[int, RunPair | None]] = []
-    for at in sorted({0, *near, len(runs) - 1}):
-        if strip and strip[-1][0] < at:
-            strip.append((0, None))
-        strip.append((at + 1, runs[at]))
-    return strip
+    """Each run with its place, from 1. None is a gap."""
+    places = strips.places(len(runs), place, _STRIP)
+    return [(0, None) if at is None else (at + 1, runs[at]) for at in places]

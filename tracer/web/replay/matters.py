@@ -30,6 +30,15 @@ class Matters:
         return [each for each in self._trials if each.order]
 
     @property
+    def tables(self) -> list[tuple[str, list[tuple[Trial, str]]]]:
+        groups = {"Without each middleware": self.removals, "In another order": self.swaps}
+        return [
+            (title, [(trial, trial.label) for trial in trials])
+            for title, trials in groups.items()
+            if trials
+        ]
+
+    @property
     def answer(self) -> str:
         if not self.removals:
             return "This thread has no middleware."

@@ -9,9 +9,9 @@ from tracer.runner import checking, jobs
 from tracer.store import notes, runs, threads
 from tracer.store.models import Run
 from tracer.web.access.guards import Request, needs
+from tracer.web.numbers import number
 from tracer.web.run.approval import decision_from
 from tracer.web.run.page import Page
-from tracer.web.run.place import number
 
 
 @require_POST

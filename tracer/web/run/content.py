@@ -11,9 +11,9 @@ from tracer.errors import NotFoundError
 from tracer.recording.values import Message
 from tracer.store import door, runs
 from tracer.web.access.guards import Request, needs
+from tracer.web.numbers import number
 from tracer.web.rendering import handles, messages
 from tracer.web.rendering.values import Token, excerpt, spell
-from tracer.web.run.place import number
 
 STRETCH = 100_000
 """Characters that each press of "Show more" adds."""

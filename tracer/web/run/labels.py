@@ -1,4 +1,4 @@
-"""The chips beside a span's name, and the sentences about what became of it."""
+"""The symbol and chips beside a span's name, and the sentences about what became of it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,6 +19,7 @@ class Remark(NamedTuple):
     tone: str = ""
 
 
+_SYMBOLS = {"model": "sparkles", "tool": "wrench"}
 _SOURCES = {"live": Chip("live", "info"), "recorded": Chip("recorded")}
 _STAND_IN = Chip("stand-in", "warn")
 _ALARMING = ("jump ignored", "in place", "pause caught")
@@ -33,6 +34,10 @@ _FATES = {
     "transformed": "is shown as {policy} rewrote it.",
     "failed": "was not recorded, because {policy} raised an error.",
 }
+
+
+def symbol_of(span: Span) -> str:
+    return _SYMBOLS.get(span.kind, "layers" if span.is_wrap else "workflow")
 
 
 def chips_of(span: Span, effects: list[str], *, replay: bool) -> list[Chip]:

@@ -12,6 +12,7 @@ from tracer.runner import jobs
 from tracer.store import door
 from tracer.store.models import Run, Status
 from tracer.web.outbound import pushing
+from tracer.web.rendering import strips
 from tracer.web.run import waterfall
 from tracer.web.run.fields import Field, fields_of
 
@@ -61,13 +62,9 @@ class Page:
     @property
     def strip(self) -> list[Run | None]:
         """The thread's runs, with None where some are left out."""
-        runs: list[Run | None] = []
-        for index, run in enumerate(self.shown.runs):
-            if abs(index - self.index) <= _STRIP_REACH or index in (0, len(self.shown.runs) - 1):
-                runs.append(run)
-            elif runs[-1]:
-                runs.append(None)
-        return runs
+        runs = self.shown.runs
+        places = strips.places(len(runs), self.index, _STRIP_REACH)
+        return [None if place is None else runs[place] for place in places]
 
     @property
     def thread_cost(self) -> float | None:
@@ -105,13 +102,11 @@ class Page:
 
     @cached_property
     def approvals(self) -> list[decisions.Approval]:
-        waiting = self.run.status == Status.WAITING and not self.later
-        return decisions.pending(self.recording) if waiting else []
+        return decisions.pending(self.recording) if self._waits else []
 
     @property
     def can_cancel(self) -> bool:
-        waiting = self.run.status == Status.WAITING and not self.later
-        return not self.thread.outside and (self.run.active or waiting)
+        return not self.thread.outside and (self.run.active or self._waits)
 
     @property
     def can_push(self) -> bool:
@@ -129,3 +124,7 @@ class Page:
     def replays(self) -> list[tuple[str, str, datetime]]:
         latest = self.thread.replays.order_by("-created")[:8]
         return list(latest.values_list("id", "mode", "created"))
+
+    @property
+    def _waits(self) -> bool:
+        return self.run.status == Status.WAITING and not self.later

@@ -1,20 +1,13 @@
 """Where on a run's page the reader is. It all lives in the address, so that it can be shared."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
 from django.http import QueryDict
 
+from tracer.web.numbers import number, numbers
+
 TABS = ("changes", "messages", "raw", "source")
-
-
-def numbers(query: QueryDict, name: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"[0-9]{1,9}", query.get(name, ""))]
-
-
-def number(query: QueryDict, name: str) -> int | None:
-    return next(iter(numbers(query, name)), None)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from tracer.web.run.place import Place
 from tracer.web.run.waterfall import Bar, Waterfall
 
 _DEEPEST_INDENT = 14
-_SYMBOLS = {"model": "sparkles", "tool": "wrench"}
 
 
 class Line(NamedTuple):
@@ -88,7 +87,7 @@ class Rows:
             kind=span.kind,
             id=str(span.id),
             status=span.status,
-            symbol="loader-circle" if running else _symbol(span),
+            symbol=labels.symbol_of(span) if span.end else "loader-circle" if running else "unplug",
             attempt=line.attempt,
             sub_agent=_sub_agent(span),
             chips=labels.chips_of(span, effects, replay=run.replay),
@@ -102,12 +101,6 @@ class Rows:
             quiet=self.is_quiet(span),
             is_change=flagged or (not span.is_call and bool(effects)),
         )
-
-
-def _symbol(span: Span) -> str:
-    if span.end is None:
-        return "unplug"
-    return _SYMBOLS.get(span.kind, "layers" if span.is_wrap else "workflow")
 
 
 def _sub_agent(span: Span) -> str:

@@ -10,11 +10,12 @@ from tracer.errors import NotFoundError
 from tracer.store import runs, threads
 from tracer.store.models import Run
 from tracer.web.access.guards import Request, needs
+from tracer.web.numbers import number, numbers
 from tracer.web.rendering.stamps import Stamps
 from tracer.web.run.conversation import Conversation
 from tracer.web.run.detail import Detail
 from tracer.web.run.page import Page
-from tracer.web.run.place import TABS, Place, number, numbers
+from tracer.web.run.place import TABS, Place
 from tracer.web.run.tree import Tree
 
 PARTS = ("head", "tree", "side")

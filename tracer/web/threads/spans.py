@@ -40,6 +40,7 @@ def error(failure: Failure | None, contents: Contents) -> schemas.Error | None:
 
 def present(run_id: str, span: Span, depth: Depth) -> schemas.Span:
     start, end = span.start, span.end
+    effects = changes.chips(span)
     policies = {"input": start.hidden, "output": end.hidden if end else None}
     shown: schemas.Span = {
         "id": span_id(run_id, span.id),
@@ -55,8 +56,8 @@ def present(run_id: str, span: Span, depth: Depth) -> schemas.Span:
         "jump": _jump(span),
         "model": _route(span),
         "source": end.source if end else None,
-        "changed": changes.changed(span),
-        "effects": changes.chips(span),
+        "changed": bool(effects) and changes.changed(span),
+        "effects": effects,
         "usage": _usage(span),
         "error": error(end.error if end else None, span.contents),
         "hidden": {side: policy.how for side, policy in policies.items() if policy},
