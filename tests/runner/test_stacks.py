@@ -16,7 +16,7 @@ from tests.support.script import lookup, script
 from tracer.errors import InvalidError, NotFoundError, TooLargeError
 from tracer.runner import catalog, checking, stacks
 from tracer.runner.stacks import Edit
-from tracer.runner.worker import building, offers
+from tracer.runner.worker import building
 
 if TYPE_CHECKING:
     from logging import Logger
@@ -86,7 +86,7 @@ def test_every_built_in_is_offered_but_those_that_reach_the_host(own):
     exported = (getattr(lc, name) for name in lc.__all__)
     classes = {each for each in exported if isinstance(each, type)} - {lc.AgentMiddleware}
     names = {each.__name__ for each in classes if issubclass(each, lc.AgentMiddleware)}
-    withheld = {each.__name__ for each in offers.REACH_THE_HOST}
+    withheld = {"ShellToolMiddleware", "FilesystemFileSearchMiddleware"}
     assert {each.name for each in catalog.offers()} == names - withheld == set(ARGUMENTS)
     assert catalog.load_errors() == []
 

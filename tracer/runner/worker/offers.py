@@ -17,9 +17,6 @@ from typing_extensions import TypedDict
 from tracer import registry
 from tracer.runner.worker.forms import ChatModel, Form, constructed
 
-REACH_THE_HOST = (lc.ShellToolMiddleware, lc.FilesystemFileSearchMiddleware)
-"""These enter the catalogue only through a function that the operator registers."""
-
 NAMED_BY = {"PIIMiddleware": "pii_type", "ToolCallLimitMiddleware": "tool_name"}
 
 
@@ -90,6 +87,7 @@ _BUILT_IN = (
     Form(lc.ToolSearchMiddleware),
 )
 BUILT_IN = {form.factory.__name__: form for form in _BUILT_IN}
+"""All but the shell and the file search, which reach the host: the operator must offer those."""
 
 
 def forms() -> dict[str, Form]:

@@ -14,6 +14,7 @@ from tracer.runner.orders import Options
 from tracer.runner.turns import ReplayStopped, answered
 from tracer.runner.worker import guard
 from tracer.runner.worker.answers import answer
+from tracer.runner.worker.recalling import Recall
 from tracer.runner.worker.reports import Reporter, Stop
 from tracer.runner.worker.tape import Tape
 
@@ -33,6 +34,7 @@ class Player:
         self.stopped: Stop | None = None
         """Once set, no call is answered: a hook that catches the stop gains nothing."""
         self.paused_on_stand_in = False
+        self.recall = Recall(self.stop)
 
     def begin_turn(self, cut_short: Stop | None) -> None:
         self.cut_short, self.stopped, self.paused_on_stand_in = cut_short, None, False
@@ -53,6 +55,7 @@ class Player:
                     guard.backing_off.set()
                 if span.status == "interrupted" and served.source == "stand_in":
                     self.paused_on_stand_in = True
+                self.recall.answered(call)
                 return Answer(served.source, partial(answer, span, call))
             if self._options.mode == "live" and call.kind != "tool":
                 self._check_exposure(call)

@@ -46,7 +46,9 @@ def _replay(job: Job, origin: Thread, order: Order, options: Options, saved: Sav
     reader = raw.Reader(threads.runs(origin))
     turns = turns_of(reader, options.from_run, order.last_run)
     firsts = [turn.runs[0] for turn in turns]
-    own = {} if order.stack else launches.stacks(firsts)
+    own = launches.stacks(firsts)
+    used = [own[run.id].entries if run.id in own else () for run in firsts]
+    offered = [entry for entry in order.stack.entries if entry.offer] if order.stack else []
     exposure = None
     if options.mode == "live" and not options.confirmed:
         exposure = Exposure(reader.recordings, masking.current(origin))
@@ -59,6 +61,7 @@ def _replay(job: Job, origin: Thread, order: Order, options: Options, saved: Sav
         origin.agent,
         turns,
         {run.number: order.stack or own.get(run.id) for run in firsts},
+        {entry.name for entry in offered if not all(entry in entries for entries in used)},
         options,
         in_workers=not threads.get(origin.family).outside,
         exposure=exposure,

@@ -1,33 +1,31 @@
 """Plays a thread's turns again, inside the job's process."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import langsmith
-from langchain_core.messages import HumanMessage
-from langchain_core.runnables import RunnableConfig
 from langgraph.store.memory import InMemoryStore
 
 from tracer.analysis.compare.identity import Identities
 from tracer.capture import interception
 from tracer.recording.contents import Snapshot
 from tracer.recording.runs import Recording
-from tracer.runner import approvals
 from tracer.runner.approvals import Pause
 from tracer.runner.exposure import Exposure
 from tracer.runner.orders import Options, Stack
 from tracer.runner.turns import ReplayStopped, Turn, answered, gap_in
-from tracer.runner.worker import building, guard, reviving
+from tracer.runner.worker import building, guard, originals, reviving
 from tracer.runner.worker.checkpoints import Checkpoints
 from tracer.runner.worker.performing import Performer
 from tracer.runner.worker.player import Player
 from tracer.runner.worker.reports import Bookmark, Next, Reporter, Save, Stop
 from tracer.runner.worker.resumes import Resumes
 from tracer.runner.worker.reuse import Reuse
-from tracer.runner.worker.reviving import prefixed, revive
+from tracer.runner.worker.reviving import revive
+from tracer.runner.worker.rewinding import Rewinder
 from tracer.runner.worker.stores import Overlay
 from tracer.runner.worker.tape import Tape
 
@@ -42,6 +40,8 @@ class ReplayJob:
     turns: list[Turn]
     stacks: Mapping[int, Stack | None]
     """By the number of the original's run."""
+    edited: Set[str]
+    """The middleware that those stacks add, or give other arguments."""
     options: Options
     in_workers: bool
     """The original ran in workers: each run had a fresh agent, and a failed one was undone."""
@@ -63,6 +63,7 @@ class _Replay:
         self.guard = None
         self.graph: building.Graph | None = None
         self.store: Overlay | None = None
+        self.rewinder = Rewinder()
         self.checkpoints = Checkpoints(job.saved.checkpoints)
         self.unused_run: str | None = job.run
         self.identities = Identities()
@@ -86,13 +87,13 @@ class _Replay:
         if first.start is None:
             self.report(Stop(turn.runs[0].status, "The original of this run never began."))
             return True
-        self.player.begin_turn(_cut_short(turn))
+        self.player.begin_turn(originals.cut_short(turn))
         self.tape.wind_to(mark.turn, mark.takes)
         self.reuse.wind_to(turn, mark.reused)
         if decision is None:
             self._start_from(first)
             performer = self._performer(turn, first)
-            given = _input(first, None if mark.turn else self.job.options.text)
+            given = originals.input_of(first, None if mark.turn else self.job.options.text)
         else:
             performer = self._performer(turn, first)
             given = performer.decided(decision)
@@ -154,7 +155,7 @@ class _Replay:
         if own is None and state:
             if gap := gap_in(state):
                 raise building.BuildError(f"This run starts from a state whose {gap}.")
-            self.checkpoints.seed(_config(original, self.job.thread), revive(state))
+            self.checkpoints.seed(originals.config_of(original, self.job.thread), revive(state))
         # A run that broke may have been rolled back, so that the next starts where this one did.
         self.branches = [(state, own or self.checkpoints.dump())]
 
@@ -166,7 +167,7 @@ class _Replay:
         saved = before.contents.snapshot(steps[-1].after) if steps else before.state_before
         edited = not any(self._continues(left, found) for left in (before.state_after, saved))
         if found and edited and not gap_in(found):
-            performer.move_to(revive(found), _first_node(resumed))
+            performer.move_to(revive(found), originals.first_node(resumed))
             self.checkpoints = performer.checkpoints
 
     def _continues(self, earlier: Snapshot | None, state: Snapshot | None) -> bool:
@@ -180,78 +181,31 @@ class _Replay:
         job = self.job
         assert original.start
         if self.graph is None or job.in_workers:
-            substitute = self.reuse.substitute if job.options.reuse else None
-            self.graph = building.build(job.agent, job.stacks[turn.runs[0].number], substitute)
-            reviving.forget_classes()
-            if self.guard and (store := self.graph.store) and type(store) is not InMemoryStore:
-                self.store = self.store or Overlay(store)
-                self.graph = self.graph.copy({"store": self.store})
+            self.graph = self._build(job.stacks[turn.runs[0].number])
+        self.player.recall.new = job.edited | originals.code_changes(original, self.graph)
         performer = Performer(
             self.graph,
             self.checkpoints,
             job.thread,
             job.agent,
-            _config(original, job.thread),
+            originals.config_of(original, job.thread),
             revive(original.setting.get("context")) if original.setting else None,
             original.start.asynchronous,
             [mode for mode in original.start.stream_modes if mode in _STREAM_MODES],
-            _breakpoints(original, self.graph),
+            originals.breakpoints(original, self.graph),
         )
         if original.status == "cancelled" and all(map(answered, original.spans)):
             performer.after_chunk = self.player.end_with_original
         return performer
 
-
-def _breakpoints(original: Recording, graph: building.Graph) -> list[str] | None:
-    """Where the original paused with no question, if its caller and not the agent asked for it."""
-    own = graph.interrupt_before_nodes or graph.interrupt_after_nodes
-    if own or original.status != "waiting" or approvals.asked(original):
-        return None
-    return [node for step in original.steps[-1:] for node in step.next if node in graph.nodes]
-
-
-def _first_node(original: Recording) -> str | None:
-    """A step that paused or failed is known only by its spans."""
-    if step := next((each for each in original.steps if each.scope == 0), None):
-        return step.node
-    for span in original.roots:
-        if span.is_node:
-            return f"{span.name}.{span.kind}"
-        return "tools" if span.kind in ("tool", "wrap_tool_call") else "model"
-    return None
-
-
-def _config(original: Recording, thread: str) -> RunnableConfig:
-    """The original's, since hooks may read it. The checkpoints are the replay's own."""
-    setting: Mapping[str, Any] = original.setting or {}
-    given = revive(setting.get("configurable", {}))
-    own = {key: given[key] for key in given if not str(key).startswith(("__", "checkpoint_"))}
-    config: RunnableConfig = {"configurable": own | {"thread_id": setting.get("thread_id", thread)}}
-    for key in ("tags", "metadata", "recursion_limit"):
-        if key in setting:
-            config[key] = revive(setting[key])
-    return config
-
-
-def _input(recording: Recording, text: str | None) -> Any:
-    fields: Mapping[str, Any] = recording.input or {}
-    given = prefixed(fields, "update") or revive(fields)
-    if text is not None:
-        messages = given.setdefault("messages", [])
-        asked = next((each for each in reversed(messages) if isinstance(each, HumanMessage)), None)
-        if asked is None:
-            messages.append(HumanMessage(text))
-        elif isinstance(asked.content, str):
-            asked.content = text
-        else:
-            others = [b for b in asked.content if isinstance(b, dict) and b.get("type") != "text"]
-            asked.content = [{"type": "text", "text": text}, *others]
-    return given
-
-
-def _cut_short(turn: Turn) -> Stop | None:
-    status = turn.runs[-1].status
-    unfinished = turn.recordings[-1].status in ("running", "cancelled")
-    if unfinished and status in ("cancelled", "abandoned", "failed"):
-        return Stop(status, f"The original ended at this point: it is {status}.")
-    return None
+    def _build(self, stack: Stack | None) -> building.Graph:
+        substitute = self.reuse.substitute if self.job.options.reuse else None
+        graph = building.build(self.job.agent, stack, substitute)
+        reviving.forget_classes()
+        if self.job.in_workers:
+            self.rewinder.rewind(graph)
+            self.player.recall.writer = ""
+        if self.guard and graph.store and type(graph.store) is not InMemoryStore:
+            self.store = self.store or Overlay(graph.store)
+            return graph.copy({"store": self.store})
+        return graph

@@ -7,13 +7,17 @@ from langgraph.store.base import BaseStore, GetOp, ListNamespacesOp, Op, PutOp, 
 from langgraph.store.memory import InMemoryStore
 
 
+class _Writes(InMemoryStore):
+    """A class of its own, so that `Recall` does not take it for the agent's store."""
+
+
 class Overlay(BaseStore):
     """Reads a store as if the writes had gone to it."""
 
     supports_ttl = True
 
     def __init__(self, real: BaseStore) -> None:
-        self._real, self._own = real, InMemoryStore()
+        self._real, self._own = real, _Writes()
         self._written: set[tuple[tuple[str, ...], str]] = set()
         """Deleted items too."""
 
