@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 from langchain.agents import middleware as lc
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import TracePolicy, interrupt
@@ -16,7 +16,8 @@ from tests.support.bench import Played
 from tests.support.openai_server import Fails, calls
 from tests.support.script import ask, script
 from tracer.errors import ConflictError, InvalidError
-from tracer.runner import jobs, replays, stacks
+from tracer.runner import jobs, replays, stacks, vetting
+from tracer.runner.worker import building
 from tracer.store import raw
 
 EMAIL = "ann@corp.example"
@@ -388,3 +389,41 @@ def test_the_wrapper_that_changed_a_call_before_its_approval_is_named(bench, ope
     first = replay.comparison.first_difference
     assert (replay.statuses, first.run, first.middleware) == (["waiting"], 1, "louder")
     assert "the runs wait for a decision about different things" in first.message
+
+
+def test_a_mask_in_an_edited_argument_stands_for_the_value_that_it_held(bench, monkeypatch):
+    @tracer.middleware("hide")
+    def hide(values: list[str], label: str = ""):
+        if label == "Quillon" and label in values:
+            raise ValueError(f"The label is among {values}.")
+
+        @lc.wrap_model_call
+        def hide(request, handler):
+            text = request.messages[-1].text
+            for value in values:
+                text = text.replace(value, "[NAME]")
+            return handler(request.override(messages=[HumanMessage(text)]))
+
+        return hide
+
+    bench.agent(script())
+    original = bench.send("Ask Quillon about Vollmer")
+    first = bench.replay(original, add=['hide={"values": ["Quillon"]}'])
+    shown = replays.stack_of(first.runs[0])
+    assert shown.entries[0].arguments == {"values": ["‹name 1›"]}
+
+    edited = {"values": ["‹name 1›", "Vollmer"], "label": "‹name 1›"}
+    second = bench.replay(original, add=[f"hide={json.dumps(edited)}"])
+
+    assert second.sent() == ["Ask [NAME] about [NAME]"]
+    assert stacks.current(second.thread).entries[0].arguments["label"] == "‹name 1›"
+    with pytest.raises(InvalidError, match="cannot hold ‹name 1›"):
+        stacks.save("hidden", shown, "ana")
+
+    def vet(agent, entry):
+        problem = building.refusal_of(agent, entry)
+        return {"": problem} if problem else {}
+
+    monkeypatch.setattr(vetting, "problems", vet)
+    with pytest.raises(InvalidError, match=r"among \['‹name 1›'\]"):
+        bench.replay(original, add=['hide={"values": ["‹name 1›"], "label": "Quillon"}'])

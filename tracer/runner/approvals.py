@@ -96,4 +96,4 @@ def _verdict(call: dict[str, Any], decision: Any, allowed: Sequence[str] | None)
 
 
 def _refuse(message: str) -> NoReturn:
-    raise InvalidError(message, {"decision": message})
+    raise InvalidError.about("decision", message)

@@ -1,7 +1,5 @@
 """Starts, continues, resumes and cancels threads. Each function returns once the job is queued."""
 
-import re
-from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -9,8 +7,7 @@ from msgspec.structs import replace
 
 from tracer import limits
 from tracer.errors import ConflictError, InvalidError, TooLargeError
-from tracer.recording.values import rewrite
-from tracer.runner import approvals, catalog, checking, launches, queue, stacks
+from tracer.runner import approvals, catalog, checking, launches, queue, stacks, unmasking
 from tracer.runner.models import Job
 from tracer.runner.orders import Order, Stack
 from tracer.store import masking, raw, runs, threads
@@ -113,9 +110,7 @@ def queue_depth() -> int:
 
 
 def unmasked(value: Any, thread: Thread) -> Any:
-    """People edit what they were shown, so a mask in it stands for its value."""
-    values = {secret.mask: secret.value for secret in masking.current(thread).secrets}
-    return rewrite(value, partial(re.sub, "‹[^‹›]+›", lambda mask: values.get(mask[0], mask[0])))
+    return unmasking.value(value, masking.current(thread).secrets)
 
 
 def check_text(text: str) -> None:

@@ -1,20 +1,18 @@
 """Starts replays, and says beforehand and afterwards what they do."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import get_args
 
 from django.db import transaction
 from msgspec.structs import replace
 
 from tracer.errors import ConflictError, InvalidError, RefusalError
 from tracer.recording.spans import Span
-from tracer.runner import catalog, jobs, launches, queue, stacks
-from tracer.runner.catalog import listed, spelled
+from tracer.runner import catalog, jobs, launches, queue, replay_options, stacks, unmasking
+from tracer.runner.catalog import listed
 from tracer.runner.exposure import Exposure, KeptValue
 from tracer.runner.models import Launch
-from tracer.runner.orders import Mode, Order, Stack
 from tracer.runner.orders import Options as Options
+from tracer.runner.orders import Order, Stack
 from tracer.runner.turns import Turn, missed, obstacle, turns_of
 from tracer.store import door, masking, raw, threads
 from tracer.store.models import Run, Status, Thread
@@ -47,8 +45,8 @@ def start(
 ) -> Thread:
     """Queue a replay and return its thread. The original is never altered."""
     turns = _turns(thread, options)
-    stack = stacks.checked(_unmasked(stack, thread))
-    options = _checked(options, stack, turns)
+    stack = _real(stack, thread)
+    options = replay_options.checked(options, stack, turns)
     options = replace(options, text=options.text and jobs.unmasked(options.text, thread))
     if options.mode == "live" and not options.confirmed and (kept := _kept(thread, stack)):
         masks = listed(each.mask for each in kept)
@@ -78,7 +76,8 @@ def preview(thread: Thread, stack: Stack, options: Options) -> Preview:
     named = [value for entry in stack.entries for value in entry.arguments.values()]
     added = [each.name for each in catalog.models(agent.name) if each.name in named]
     models = dict.fromkeys([stack.model or agent.code.model, *others, *added])
-    return Preview(list(models), len(calls), _tools(agent, spans), _kept(thread, stack))
+    tools = replay_options.tools_of(agent, spans)
+    return Preview(list(models), len(calls), tools, _kept(thread, stack))
 
 
 def why_not(thread: Thread, from_run: int = 1) -> str:
@@ -93,14 +92,6 @@ def why_not(thread: Thread, from_run: int = 1) -> str:
 def finished(thread: Thread) -> bool:
     """Between two runs of a replay none is active, so ask this and not the runs."""
     return not jobs.busy(thread)
-
-
-def options_of(thread: Thread) -> Options | None:
-    """How a replay was started, with its edited message masked."""
-    options = queue.last_order(thread).replay
-    if options and options.text:
-        return replace(options, text=masking.current(thread).text(options.text))
-    return options
 
 
 def stack_of(run: Run) -> Stack:
@@ -154,55 +145,6 @@ def _turns(thread: Thread, options: Options) -> list[Turn]:
     return turns
 
 
-def _checked(options: Options, stack: Stack, turns: list[Turn]) -> Options:
-    spans = [span for turn in turns for run in turn.recordings for span in run.spans]
-    recorded = {each.name for turn in turns for each in turn.recordings[0].agent.stack}
-    # The catalogue cannot foresee the name of every middleware that a function returns.
-    stopped = Run.objects.filter(
-        thread__family=turns[0].runs[0].thread.family, status=Status.BLOCKED
-    )
-    blocked = stopped.exclude(stop_middleware="").values_list("stop_middleware", flat=True)
-    fields = {}
-
-    def among(field: str, known: Iterable[str]) -> tuple[str, ...]:
-        names = {typed: spelled(typed, known) for typed in getattr(options, field)}
-        if unknown := [typed for typed, name in names.items() if name is None]:
-            fields[field] = f"{listed(unknown)} cannot be in {field}. These can: {listed(known)}."
-        return tuple(name for name in names.values() if name)
-
-    options = replace(
-        options,
-        tools=among("tools", _tools(catalog.agent(stack.agent), spans)),
-        reuse=among("reuse", [name for name in stack.names if name in recorded]),
-        let_out=among(
-            "let_out", list(dict.fromkeys([*stack.names, *(blocked if options.let_out else ())]))
-        ),
-    )
-    for span in spans:
-        if span.name in options.reuse and _effect_hidden(span):
-            fields["reuse"] = f"A TracePolicy kept the effect of {span.name} from the recording."
-    if options.mode not in get_args(Mode):
-        fields["mode"] = f"The mode is one of: {listed(get_args(Mode))}."
-    if options.tools and options.mode != "live":
-        fields["tools"] = "Tools really run only in a live replay."
-    if options.text is not None:
-        jobs.check_text(options.text)
-        if turns[0].runs[0].number != options.from_run:
-            fields["text"] = f"Run {options.from_run} is a decision, and has no message to edit."
-    if fields:
-        raise InvalidError(" ".join(fields.values()), fields)
-    return options
-
-
-def _effect_hidden(span: Span) -> bool:
-    passed_on = any(each.start.changed and not each.start.request for each in span.attempts)
-    return passed_on or bool(span.end and span.end.hidden and (span.is_node or span.end.changed))
-
-
-def _tools(agent: catalog.Agent, spans: list[Span]) -> list[str]:
-    return sorted({*agent.code.tools, *(span.name for span in spans if span.kind == "tool")})
-
-
 def _kept(thread: Thread, stack: Stack) -> list[KeptValue]:
     """The foreseeable ones. The worker also checks each request before it really sends it."""
     recordings = raw.recordings(thread)
@@ -211,9 +153,11 @@ def _kept(thread: Thread, stack: Stack) -> list[KeptValue]:
     return exposure.without(used - set(stack.names))
 
 
-def _unmasked(stack: Stack, thread: Thread) -> Stack:
-    """Put back the arguments of entries that were shown masked and left as they were."""
-    real = stacks.current(thread)
-    pairs = list(zip(masked(real, thread).entries, real.entries, strict=True))
-    entries = (next((own for shown, own in pairs if shown == e), e) for e in stack.entries)
-    return replace(stack, agent=thread.agent, entries=tuple(entries))
+def _real(shown: Stack, thread: Thread) -> Stack:
+    """The checked stack with its values put back, which a refusal must not quote."""
+    try:
+        return stacks.checked(unmasking.stack(replace(shown, agent=thread.agent), thread))
+    except InvalidError as refusal:
+        masks = masking.current(thread)
+        fields = {field: masks.text(problem) for field, problem in refusal.fields.items()}
+        raise InvalidError(masks.text(refusal.message), fields) from None

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tracer import limits
 from tracer.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
-from tracer.runner import catalog, checking, launches, sealed, vetting
+from tracer.runner import catalog, checking, launches, sealed, unmasking, vetting
 from tracer.runner.catalog import listed, spelled
 from tracer.runner.models import StackVersion
 from tracer.runner.orders import Entry as Entry
@@ -118,6 +118,8 @@ def save(name: str, stack: Stack, author: str) -> Stack:
     if not re.fullmatch(r"\w[\w .-]*", name) or len(name) > limits.NAME_LENGTH // 2:
         most = limits.NAME_LENGTH // 2
         _refuse("name", f"A name has up to {most} letters, digits, spaces, dots and dashes.")
+    if masks := unmasking.masks_in(stack):
+        _refuse("name", f"A saved stack belongs to no thread, so it cannot hold {listed(masks)}.")
     name, stack = spelled(name, _names()) or name, checked(stack)
     row = StackVersion.objects.filter(name=name).order_by("version").last()
     last = _version(row).stack if row else Stack("")
@@ -220,4 +222,4 @@ def _limit(size: int) -> None:
 
 
 def _refuse(field: str, message: str) -> NoReturn:
-    raise InvalidError(message, {field: message})
+    raise InvalidError.about(field, message)

@@ -43,7 +43,7 @@ def of_one_agent(found: list[Thread], agent: str = "") -> list[Thread]:
         found = [thread for thread in found if thread.agent == spelled(agent, agents)]
     elif len(agents) > 1:
         problem = f"These threads belong to {listed(agents)}. Choose one agent."
-        raise InvalidError(problem, {"agent": problem})
+        raise InvalidError.about("agent", problem)
     if not found:
         whose = f" of {agent.strip()}" if agent.strip() else ""
         raise ConflictError(f"No thread{whose} was found.")
@@ -56,14 +56,14 @@ def save(name: str, members: list[Thread], author: str) -> ThreadSet:
     if not name or name != storable(name) or "/" in name or name[0] in ".~":
         most = limits.NAME_LENGTH
         problem = f"A name has 1 to {most} characters, no slash, and no dot or tilde at its start."
-        raise InvalidError(problem, {"name": problem})
+        raise InvalidError.about("name", problem)
     agent = of_one_agent(members)[0].agent
     try:
         with transaction.atomic():
             saved = _named(name) or ThreadSet.objects.create(name=name, agent=agent, author=author)
             if saved.agent != agent:
                 problem = f"The set {saved.name} holds threads of {saved.agent}, not of {agent}."
-                raise ConflictError(problem, {"name": problem})
+                raise ConflictError.about("name", problem)
             saved.threads.add(*members)
             _limit(saved.threads.count())
     except IntegrityError:
