@@ -32,6 +32,7 @@ def hidden(said, old, new):
         ("ingrid vollmer", "IV", ["ingrid vollmer"]),
         ("ingrid vollmer", "iv", ["ingrid vollmer"]),
         ("ingrid vollmer", "ingrid v.", ["vollmer"]),
+        ("aaliyah al-farsi", "aa", ["aaliyah al-farsi"]),
         ("Ingrid vollmer", "I.V.", ["Ingrid vollmer"]),
         ("ingrid vollmer, uwe roth", "IV, UR", ["ingrid vollmer", "uwe roth"]),
         ("Ingrid Maria Vollmer-Roth", "IV", ["Ingrid Maria Vollmer-Roth"]),

@@ -44,23 +44,27 @@ def initialled(old: str, new: str, hunk: Hunk) -> Iterator[Place]:
         if not is_marked and _neighbours(new, Place(*initials.span()), hunk.first, hunk.last):
             continue
         for name in _spelling(letters, old, reached, min(hunk.end, reached + _REACH)):
-            words = _WORD.findall(old, *name)
-            is_plain = words[0][0].islower() or not is_marked
-            neighbours = _neighbours(old, name, reached, hunk.end)
+            words = [word.lower() for word in _WORD.findall(old, *name)]
+            is_plain = old[name.start].islower() or not is_marked
+            neighbours = _neighbours(old, name, reached, hunk.end) if is_plain else 0
             if len(words) > 1:
-                is_cut = not initials[0].isupper() and words[0].lower().startswith(
-                    initials[0].lower()
-                )
-                fits = not (is_cut or is_term(words) or (is_plain and neighbours > is_marked))
+                fits = neighbours <= is_marked and not is_term(words)
             else:
-                is_cut = new.startswith(("...", "…"), initials.end()) or (
-                    is_plain and neighbours > 0
-                )
-                fits = not is_cut and _is_part_of_a_name(old, name, is_dotted=is_dotted)
-            if fits and max(map(len, words)) > 1 and kept.isdisjoint(map(str.lower, words)):
+                fits = not neighbours and _is_part_of_a_name(old, name, is_dotted=is_dotted)
+            is_gone = kept.isdisjoint(words) and not _is_stump(initials, words)
+            if fits and is_gone and max(map(len, words)) > 1:
                 yield name
                 reached = name.end
                 break
+
+
+def _is_stump(initials: re.Match[str], words: list[str]) -> bool:
+    """Whether the letters are what a cut or another letter case left of the first word."""
+    letters = initials[0].lower()
+    if not words[0].startswith(letters) or (initials[0].isupper() and len(words) > 1):
+        return False
+    is_cut = initials.string.startswith(("...", "…"), initials.end())
+    return is_cut or letters == words[0]
 
 
 def _spelling(letters: list[str], text: str, start: int, end: int) -> Iterator[Place]:
