@@ -228,3 +228,12 @@ def test_a_half_typed_message_outlasts_a_look_at_a_hook(page, server):
     page.locator(".span-name").first.click()
     page.get_by_role("link", name="Conversation").click()
     expect(page.get_by_label("Next message")).to_have_value("And then")
+
+
+def test_a_message_that_two_views_share_is_shown_in_both(page, server):
+    [run] = sent(server, [idle], "Goodbye.", turns=["Good day."])
+    page.goto(f"{run}?span=0&tab=messages")
+    row(page, "large").click()
+    expect(page.locator(".message-body")).to_have_text(["Good day.", "Goodbye."])
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Conversation").locator(".message")).to_have_count(2)
