@@ -194,4 +194,4 @@ def _ibans(text: str) -> Iterator[Match]:
 
 
 NUMBERS = Detector(_numbers, r"\d(?:[ ().-]{0,2}\d){6}")
-IBANS = Detector(_ibans, r"(?:^|[[:^alnum:]])[A-Za-z]{2}\d\d")
+IBANS = Detector(_ibans, r"(?:^|[[:^alnum:]])[A-Za-z]{2}\d\d(?:[ -]?[[:alnum:]]){11}")
