@@ -6,10 +6,11 @@ from django.db import connection
 
 from tests.store.stored import deliver, parts, split, store, talk, work
 from tests.support.waiting import until
-from tracer.store import content, door, masking, raw, runs, stats, threads
+from tracer.store import content, door, erasure, keys, masking, raw, runs, stats, threads
 from tracer.store.gathering import Gathering
 from tracer.store.ingest import ingest
 from tracer.store.models import Run
+from tracer.store.revision import Revision
 
 
 def at_once(work, items):
@@ -26,7 +27,7 @@ def at_once(work, items):
 @pytest.fixture
 def apart(transactional_db, monkeypatch):
     """No batch shares a transaction, as if each came to a web process of its own."""
-    monkeypatch.setattr("tracer.store.ingest._SMALL", 0)
+    monkeypatch.setattr("tracer.store.ingest.SMALL", 0)
     threads.create("makes the key")
 
 
@@ -42,6 +43,64 @@ def test_batches_that_race_for_one_thread_lose_and_double_nothing(apart):
         f"Write to ‹email {number}›" for number in (1, 2, 3, 4)
     ]
     assert stats.collect().total.runs == 4
+
+
+@pytest.fixture
+def meanwhile(apart, monkeypatch):
+    """Do something once, between a batch's first reading and its transaction."""
+
+    def arrange(work):
+        def analyse(revision):
+            monkeypatch.setattr(Revision, "analyse", usual)
+            usual(revision)
+            assert not connection.in_atomic_block
+            work()
+
+        usual = Revision.analyse
+        monkeypatch.setattr(Revision, "analyse", analyse)
+
+    return arrange
+
+
+def test_a_thread_that_another_batch_makes_meanwhile_gets_both_runs(meanwhile):
+    first, second = talk("To ana@corp.example", "To bo@corp.example")
+    meanwhile(lambda: ingest(first))
+
+    rows = door.open_thread(deliver([second])).rows
+
+    assert [row.summary.question for row in rows] == ["To ‹email 1›", "To ‹email 2›"]
+    assert stats.collect().total.runs == 2
+
+
+def test_a_run_that_is_stored_and_erased_meanwhile_stays_erased(meanwhile):
+    [body] = talk("Hello")
+    meanwhile(lambda: erasure.erase([deliver([body])], "ana"))
+
+    ingest(body)
+
+    assert not Run.objects.exists()
+
+
+def test_a_new_run_is_kept_when_its_thread_is_erased_meanwhile(meanwhile):
+    first, second = talk("First", "Second")
+    thread = deliver([first])
+    meanwhile(lambda: erasure.erase([thread], "ana"))
+
+    ingest(second)
+
+    assert [run.id for run in Run.objects.all()] == [parts(second)[0].run]
+
+
+def test_a_thread_is_not_stored_under_a_key_that_was_rotated_meanwhile(meanwhile, settings):
+    def rotate():
+        keys.rotate(phrase := keys.new_phrase())
+        settings.TRACER_KEY = phrase
+
+    meanwhile(rotate)
+
+    thread = store("Hello")
+
+    assert len(keys.data_key(thread)) == 32
 
 
 def test_replays_that_end_together_never_give_two_values_one_mask(apart):

@@ -6,6 +6,7 @@ from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from langchain.agents import create_agent
+from langchain.agents.middleware import TracePolicy, omit_payload
 from langgraph.checkpoint.memory import InMemorySaver
 from msgspec import Raw
 
@@ -16,7 +17,9 @@ from tests.store.stored import (
     parts,
     piece,
     pii,
+    place_of,
     questions,
+    redactor,
     split,
     store,
     talk,
@@ -28,7 +31,7 @@ from tracer.capture.local import record
 from tracer.errors import RefusalError, TooLargeError
 from tracer.recording import wire
 from tracer.recording.values import MISSING, leaves
-from tracer.store import door, losses, raw, runs, stats, threads
+from tracer.store import door, losses, masking, raw, runs, stats, threads
 from tracer.store.ingest import ingest
 from tracer.store.models import Chunk, LargeBlob, Pack, Run, Thread
 from tracer.store.signals import runs_changed
@@ -110,6 +113,46 @@ def test_a_large_live_run_always_says_where_it_is_and_ends_with_full_counts():
 
     [row] = door.open_thread(deliver([rest])).rows
     assert (row.summary.now, row.summary.model_calls, row.summary.tool_calls) == ("", 2, 220)
+
+
+def long_run(rounds, *middleware):
+    replies = [calls("lookup", {"query": f"tea {number}"}) for number in range(rounds)]
+    [body] = talk("Go", middleware=middleware, replies=[*replies, "Done"], recursion_limit=1000)
+    return body
+
+
+def test_a_batch_of_a_long_live_run_reads_only_its_last_steps(transactional_db, monkeypatch):
+    body = long_run(110)
+    last = place_of(body, lambda event: getattr(event, "span", 0) == 220)
+    most, calling, _ = split(body, last - 6, last + 1)
+    ingest(most)
+    read, sizes = wire.read_events, []
+
+    def counting(raws):
+        sizes.append(len(events := read(raws)))
+        return events
+
+    monkeypatch.setattr(wire, "read_events", counting)
+    [row] = door.open_thread(deliver([calling])).rows
+
+    assert row.summary.now == "Calling model large"
+    assert 7 <= sum(sizes) < 20 < last
+
+
+@pytest.mark.parametrize("policy", [None, TracePolicy(process_outputs=omit_payload)])
+@pytest.mark.parametrize("size", [1, 3, 7])
+def test_a_live_run_teaches_the_masks_the_same_in_batches_of_any_size(
+    transactional_db, size, policy
+):
+    hook = redactor("tea 3")
+    hook.trace_policy = policy
+    body = long_run(6, hook)
+    last = len(parts(body)[0].events) - 1
+
+    thread = deliver(split(body, *range(size, last, size), last)[:-1])
+
+    assert Run.objects.get().active
+    assert [each.value for each in masking.current(thread).secrets] == ["tea 3"]
 
 
 def test_a_large_text_is_stored_once_and_read_only_when_asked_for():

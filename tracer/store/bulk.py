@@ -13,9 +13,9 @@ _AS_THEY_ARE = (
 )
 
 
-def insert(rows: Sequence[models.Model], *, if_absent: bool = False) -> None:
-    """Unlike `bulk_create`, it does not tell a row the id that the database gave it."""
-    _write(rows, "ON CONFLICT DO NOTHING" if if_absent else "")
+def insert(rows: Sequence[models.Model], *, if_absent: bool = False) -> int:
+    """Returns how many went in. A row does not learn an id that the database gave it."""
+    return _write(rows, "ON CONFLICT DO NOTHING" if if_absent else "")
 
 
 def upsert(
@@ -30,9 +30,9 @@ def upsert(
         _write(rows, f"ON CONFLICT ({_listed(key)}) DO UPDATE SET {changes}")
 
 
-def _write(rows: Sequence[models.Model], on_conflict: str) -> None:
+def _write(rows: Sequence[models.Model], on_conflict: str) -> int:
     if not rows:
-        return
+        return 0
     connection, model = connections[DEFAULT_DB_ALIAS], type(rows[0])
     fields = _fields(model)
     read = attrgetter(*[each.attname for each in fields])
@@ -45,8 +45,9 @@ def _write(rows: Sequence[models.Model], on_conflict: str) -> None:
     with connection.cursor() as cursor:
         statement = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({places})"
         cursor.executemany(f"{statement} {on_conflict}", values)
-    for row in rows:
-        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+        for row in rows:
+            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+        return int(cursor.rowcount)
 
 
 @cache

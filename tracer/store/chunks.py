@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import count, islice
+from itertools import count, filterfalse, islice
 
 import msgspec
 from msgspec import Raw
@@ -32,7 +32,8 @@ class Log:
         raws: dict[int, Raw] = {}
         for data in self.chunks:
             raws |= _decode(unseal(self.run.thread, data))
-        return dict(islice(raws.items(), self.run.events))
+        known = self.run.events
+        return raws if len(raws) <= known else dict(islice(raws.items(), known))
 
     def add(self, seq: int, events: Iterable[Raw]) -> list[AnyEvent | None]:
         """Add consecutive events, and return those that are new."""
@@ -43,9 +44,11 @@ class Log:
         self.run.events = len(raws)
         return self._read(list(new))
 
-    def events(self) -> list[AnyEvent | None]:
-        self._read(list(self.raws.keys() - self._events.keys()))
-        return list(map(self._events.__getitem__, sorted(self._events)))
+    def events(self, since: int = 1) -> list[AnyEvent | None]:
+        """In order, leaving out those between the first and `since`, which needs no `gap`."""
+        seqs = sorted(self.raws) if since == 1 else [0, *range(since, len(self.raws))]
+        self._read(list(filterfalse(self._events.__contains__, seqs)))
+        return list(map(self._events.__getitem__, seqs))
 
     def _read(self, seqs: list[int]) -> list[AnyEvent | None]:
         events = wire.read_events(map(self.raws.__getitem__, seqs))

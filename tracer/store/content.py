@@ -76,12 +76,13 @@ class Shelf:
         return iter(self._committed | self._fresh)
 
     def add(self, blobs: Mapping[Digest, bytes]) -> bool:
-        """Put blobs on the shelf, and say whether any is new. They can be fetched after `save`."""
+        """Put blobs on the shelf, and say whether any is new."""
         held, new = Contents(self.fetch), dict(blobs)
         for known in filter(self.__contains__, blobs):
             if not _is_orphan(held, known):
                 del new[known]
         self._unsaved |= new
+        self._fresh |= new
         self.added += sum(map(len, new.values()))
         return bool(new)
 

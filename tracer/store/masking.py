@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 from django.conf import settings
@@ -11,13 +12,23 @@ from tracer import limits
 from tracer.analysis.privacy.masks import Masks, Secret
 from tracer.recording.codec import from_utf8, to_utf8
 from tracer.store import threads
+from tracer.store.bookmarks import Bookmark
 from tracer.store.cache import Lru
 from tracer.store.models import Thread
 from tracer.store.sealing import seal, unseal
 
 _decode = msgspec.msgpack.Decoder(list[tuple[bytes, str, int]]).decode
-_learning: Lru[bytes, tuple[bytes, Masks, int]]
-_learning = Lru(limits.CONTENT_CACHE_BYTES // 4, least=64 * 1024)
+
+
+class _Kept(NamedTuple):
+    stored: bytes
+    """The sealed secrets that the masks agree with."""
+    masks: Masks
+    bookmarks: dict[str, Bookmark]
+    size: int
+
+
+_learning: Lru[bytes, _Kept] = Lru(limits.CONTENT_CACHE_BYTES // 4, least=64 * 1024)
 
 
 def of(original: Thread) -> Masks:
@@ -49,8 +60,12 @@ class Learner:
 
     def __init__(self, original: Thread) -> None:
         self.original = original
-        stored, masks, self.size = _learning.take(bytes(original.key)) or (None, None, 0)
-        self.masks = masks if masks and stored == bytes(original.secrets) else of(original)
+        kept = _learning.take(bytes(original.key))
+        if kept is None or kept.stored != bytes(original.secrets):
+            kept = _Kept(b"", of(original), {}, 0)
+        self.masks, self.size = kept.masks, kept.size
+        self.bookmarks = kept.bookmarks
+        """How far these masks have read each live run, by its id."""
         self._known = len(self.masks.secrets)
 
     @property
@@ -61,5 +76,5 @@ class Learner:
         """Put the new secrets in the original's row, which the caller saves."""
         if self.new:
             set_secrets(self.original, self.masks.secrets)
-        kept = (bytes(self.original.secrets), self.masks, self.size)
+        kept = _Kept(bytes(self.original.secrets), self.masks, self.bookmarks, self.size)
         transaction.on_commit(partial(_learning.put, bytes(self.original.key), kept, self.size))

@@ -41,13 +41,13 @@ def make(shown: Recording, findings: list[Finding]) -> Report:
     return Report(summary, findings, names, "" if label is None else storable(str(label)))
 
 
-def advance(report: Report, recording: Recording) -> Report | None:
+def advance(report: Report, tail: Recording, spans_before: int) -> Report | None:
     """The report with its present place, if a large live run has grown too little for a new one.
 
     A run is then summarised a logarithmic number of times, not once a batch.
     """
-    spans, now = report.summary.spans, outcome.current(recording)
-    if spans < _LARGE_RUN or len(recording.spans) > spans * 1.2 or now is None:
+    spans, now = report.summary.spans, outcome.current(tail)
+    if spans < _LARGE_RUN or spans_before + len(tail.spans) > spans * 1.2 or now is None:
         return None
     place = {"now": outcome.doing(now), "now_span": now.id, "now_since_us": now.start.at}
     return replace(report, summary=replace(report.summary, **place))

@@ -13,14 +13,15 @@ from django.db import DatabaseError
 from tracer.analysis import findings
 from tracer.analysis.findings import Finding
 from tracer.analysis.privacy.masked import MaskedContents
-from tracer.analysis.privacy.masks import Masks
 from tracer.recording.contents import Contents
 from tracer.recording.events import AnyEvent
 from tracer.recording.runs import Recording, assemble
 from tracer.store import annotations, chunks, code, indexing, raw, reports
 from tracer.store.audit import ledger
 from tracer.store.audit.models import Item
+from tracer.store.bookmarks import Bookmark
 from tracer.store.content import Shelf
+from tracer.store.masking import Learner
 from tracer.store.models import Entry, Run
 from tracer.store.reports import Report
 from tracer.store.sealing import seal, unseal
@@ -29,10 +30,12 @@ from tracer.store.view import View, held
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 _MOST_LACKING = 1_000
+_START = Bookmark()
 
 
 class _Read(NamedTuple):
     log: chunks.Log
+    since: Bookmark
     events: list[AnyEvent | None]
     recording: Recording
 
@@ -40,35 +43,50 @@ class _Read(NamedTuple):
 class Review:
     """A fault in the analysis of one run is logged, and costs neither it nor others any event."""
 
-    def __init__(self, shelf: Shelf, masks: Masks) -> None:
+    def __init__(self, shelf: Shelf, learner: Learner) -> None:
         self.items: list[Item] = []
         """For the audit queue. The caller saves them."""
         self._shelf = shelf
-        self._masks = masks
-        self._view = View(masks)
+        self._masks, self._bookmarks = learner.masks, learner.bookmarks
+        self._view = View(learner.masks)
         self._contents = Contents(shelf.fetch)
         self._read: dict[str, _Read] = {}
 
     def learn(self, run_log: chunks.Log) -> None:
         """Teach the masks what a run holds. Every run of a batch comes here before `report`."""
         self._shelf.missed.clear()
-        run, events = run_log.run, run_log.events()
-        recording = assemble(events, self._contents, code.get)
-        self._read[run.id] = _Read(run_log, events, recording)
+        run, since = run_log.run, self._bookmarks.pop(run_log.run.id, _START)
+        is_followed = run.active and run_log.gap is None
+        read = self._assemble(run_log, since if is_followed else _START)
+        if read.since != _START and read.recording.unplaced:
+            read = self._assemble(run_log, _START)
+        recording = read.recording
         _tolerate(run, lambda: self._masks.learn(recording), None)
         missing = list(islice(self._shelf.missed, _MOST_LACKING))
         run.lacking = seal(run.thread, msgspec.msgpack.encode(missing)) if missing else None
         dropped = recording.end.dropped if recording.end else 0
         run.dropped = min(dropped + recording.unplaced, 2**31 - 1)
+        if is_followed and not missing and (moved := read.since.moved_on(read.events, recording)):
+            self._bookmarks[run.id] = moved
 
     def report(self, run: Run, notes: list[str] | None) -> tuple[Report, Entry | None]:
         """The run's report and, unless `notes` is None, its search entry."""
-        recording = self._read[run.id].recording
-        if run.active and notes is None and (same := reports.advance(reports.read(run), recording)):
-            return same, None
+        run_log, since, _, recording = self._read[run.id]
+        if run.active and notes is None:
+            same = reports.advance(reports.read(run), recording, since.spans)
+            if same:
+                return same, None
+        if since != _START:
+            recording = self._assemble(run_log, _START).recording
         found = [] if run.active or not recording.start else self._findings(run, recording)
         described = _tolerate(run, lambda: self._describe(run, found, notes), None)
         return described or (Report(findings=found), Entry(run=run, terms=[]))
+
+    def _assemble(self, run_log: chunks.Log, since: Bookmark) -> _Read:
+        events = run_log.events(since.seq)
+        read = _Read(run_log, since, events, assemble(events, self._contents, code.get))
+        self._read[run_log.run.id] = read
+        return read
 
     @cached_property
     def _all(self) -> Sequence[Recording]:

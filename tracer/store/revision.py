@@ -26,13 +26,13 @@ class Revision:
     """`locked` is from `threads.lock`, and each run's `thread` is one of its objects."""
 
     def __init__(self, locked: dict[str, Thread], runs: Iterable[Run]) -> None:
-        runs = list(runs)
-        self._threads = locked
-        self._begun = {run.thread_id for run in runs if run._state.adding and run.number == 1}
+        self._threads: dict[str, Thread] = {}
+        self._logs: dict[str, chunks.Log] = {}
+        self._shelves: dict[str, content.Shelf] = {}
+        self._begun: set[str] = set()
         """Threads that had no run until now."""
-        self._logs = chunks.load(runs)
-        self._shelves = content.load({run.thread for run in runs}, locked=True)
         self._changed: dict[str, Run] = {}
+        self._reported: set[str] = set()
         self._reindex: set[str] = set()
         self._restocked: set[str] = set()
         """Threads with new content that one of their runs may have been lacking."""
@@ -40,6 +40,18 @@ class Revision:
         """Threads with a new run that may have started before those already there."""
         self._learners: dict[str, Learner] = {}
         self._reviews: dict[str, Review] = {}
+        self._entries: list[Entry] = []
+        self._tallies = stats.Adjustment()
+        self.open(locked, runs)
+
+    def open(self, locked: dict[str, Thread], runs: Iterable[Run]) -> None:
+        """Take on more threads and runs."""
+        runs = list(runs)
+        self._threads |= locked
+        self._logs |= chunks.load(runs)
+        unread = {run.thread for run in runs if run.thread_id not in self._shelves}
+        self._shelves |= content.load(unread, locked=True)
+        self._begun |= {run.thread_id for run in runs if run._state.adding and run.number == 1}
 
     def add(self, run: Run, seq: int, events: list[Raw], blobs: Mapping[Digest, bytes]) -> int:
         """Take a run's events from `seq` on, and blobs. Returns how many events are unreadable."""
@@ -69,8 +81,20 @@ class Revision:
         self._changed[run.id] = run
         self._reindex.add(run.id)
 
+    def analyse(self) -> None:
+        """Learn the masks and report on the changed runs. It writes nothing, and `save` calls it.
+
+        A run that is alone in a new thread needs nothing stored, so it can come here sooner,
+        before there is any lock for others to wait on.
+        """
+        runs = [run for run in self._changed.values() if run.id not in self._reported]
+        self._learn(runs)
+        unmasked = self._include(self._unmasked())
+        self._learn(unmasked)
+        self._report(runs + unmasked)
+
     def save(self) -> None:
-        """Write the events, learn the masks, report on each run, and write what that changed."""
+        """Write the events, analyse the runs, and write what that changed."""
         changed = self._changed
         # The analysis of a run may look for the others of its thread in the database.
         bulk.insert(
@@ -83,17 +107,14 @@ class Revision:
             self._put_in_order(thread)
         if self._restocked:
             self._include(self._supplied())
-        self._learn(list(changed.values()))
-        if unmasked := self._unmasked():
-            self._learn(self._include(unmasked))
-        tallies = stats.Adjustment()
-        bulk.upsert(self._report(tallies))
+        self.analyse()
+        bulk.upsert(sorted(self._entries, key=lambda entry: entry.run_id))
         items.save([item for review in self._reviews.values() for item in review.items])
         for learner in self._learners.values():
             learner.finish()
         bulk.upsert(list(changed.values()))
         bulk.upsert(list(self._threads.values()))
-        tallies.save()
+        self._tallies.save()
         announce(*changed.values())
 
     def _learn(self, runs: list[Run]) -> None:
@@ -103,23 +124,21 @@ class Revision:
                 self._learners[thread.family] = Learner(self._threads[thread.family])
             learner = self._learners[thread.family]
             if thread.id not in self._reviews:
-                self._reviews[thread.id] = Review(self._shelves[thread.id], learner.masks)
+                self._reviews[thread.id] = Review(self._shelves[thread.id], learner)
                 learner.size += self._shelves[thread.id].added
             self._reviews[thread.id].learn(self._logs[run.id])
 
-    def _report(self, tallies: stats.Adjustment) -> list[Entry]:
-        runs = sorted(self._changed.values(), key=lambda run: run.number)
+    def _report(self, runs: list[Run]) -> None:
         # A live run is indexed when it starts and when it is over, not with every batch.
         notes = annotations.notes(run for run in runs if not run.active or run.id in self._reindex)
-        entries = []
-        for run in runs:
+        for run in sorted(runs, key=lambda run: run.number):
             texts = [text for _, text in notes[run.id]] if run.id in notes else None
             report, entry = self._reviews[run.thread_id].report(run, texts)
-            tallies.withdraw(run)
+            self._tallies.withdraw(run)
             reports.write(run, report)
-            tallies.count(run, report)
-            entries += [entry] if entry else []
-        return sorted(entries, key=lambda entry: entry.run_id)
+            self._tallies.count(run, report)
+            self._entries += [entry] if entry else []
+            self._reported.add(run.id)
 
     def _supplied(self) -> list[Run]:
         """Earlier runs whose missing content came with this batch."""
@@ -151,8 +170,7 @@ class Revision:
         return others
 
     def _include(self, runs: list[Run]) -> list[Run]:
-        self._logs |= chunks.load(runs)
-        self._shelves |= content.load({r.thread for r in runs if r.thread_id not in self._shelves})
+        self.open({}, runs)
         for run in runs:
             self.touch(run)
         return runs
