@@ -1,6 +1,5 @@
 """The ASGI application: static files, Django and sockets."""
 
-import gc
 import os
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from django.conf import settings
 from django.urls import get_resolver
 from servestatic import ServeStaticASGI
 
-from tracer.web import features
+from tracer.web import features, garbage
 from tracer.web.handler import PooledHandler
 
 
@@ -36,6 +35,4 @@ def _build() -> ProtocolTypeRouter:
 
 
 application = _build()
-gc.freeze()  # What the imports made lasts for good, so full collections need not walk it.
-# A batch builds many objects that are garbage only once it ends. They must not pile up for long.
-gc.set_threshold(20_000, 2, 2)
+garbage.settle()

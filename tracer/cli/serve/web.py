@@ -6,8 +6,10 @@ import sys
 import uvicorn
 
 from tracer.web.asgi import application
+from tracer.web.ingest import sharing
 
 if __name__ == "__main__":
+    sharing.helper = sharing.Helper()
     config = uvicorn.Config(
         application,
         lifespan="off",

@@ -2,8 +2,8 @@ from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
 from tracer.recording import wire
-from tracer.store import ingest
 from tracer.web.access.guards import allow
+from tracer.web.ingest import sharing
 
 router = Router()
 
@@ -21,4 +21,4 @@ class Receipt(Schema):
 )
 def send_batch(request: HttpRequest) -> wire.Receipt:
     """Store a batch from `tracer.init()`. The answer comes once it is durable; a repeat is safe."""
-    return ingest.ingest(request.body)
+    return sharing.store(request.body)
