@@ -18,6 +18,7 @@ def notes(runs: Iterable[Run]) -> dict[str, list[tuple[Note, str]]]:
     """Each run's notes from the oldest, with their text."""
     by_id = {run.id: run for run in runs}
     found: dict[str, list[tuple[Note, str]]] = {id_: [] for id_ in by_id}
-    for note in Note.objects.filter(run__in=by_id).order_by("id") if by_id else ():
+    saved = [id_ for id_, run in by_id.items() if not run._state.adding]
+    for note in Note.objects.filter(run__in=saved).order_by("id") if saved else ():
         found[note.run_id].append((note, unseal_text(by_id[note.run_id].thread, note.text)))
     return found

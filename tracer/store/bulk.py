@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
+_MOST_VALUES = 999
+"""What any SQLite takes in a statement."""
 _AS_THEY_ARE = (
     *(models.BinaryField, models.BooleanField, models.CharField, models.FloatField),
     *(models.ForeignKey, models.IntegerField, models.TextField),
@@ -41,13 +44,16 @@ def _write(rows: Sequence[models.Model], on_conflict: str) -> int:
         if not isinstance(field, _AS_THEY_ARE):
             for each in values:
                 each[place] = field.get_db_prep_save(each[place], connection)
-    columns, places = _listed([each.column for each in fields]), ", ".join(["%s"] * len(fields))
+    head = f"INSERT INTO {model._meta.db_table} ({_listed([each.column for each in fields])})"
+    one, step, count = f"({','.join(['%s'] * len(fields))})", _MOST_VALUES // len(fields), 0
     with connection.cursor() as cursor:
-        statement = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({places})"
-        cursor.executemany(f"{statement} {on_conflict}", values)
-        for row in rows:
-            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-        return int(cursor.rowcount)
+        for some in (values[start : start + step] for start in range(0, len(rows), step)):
+            statement = f"{head} VALUES {','.join([one] * len(some))} {on_conflict}"
+            cursor.execute(statement, list(chain(*some)))
+            count += cursor.rowcount
+    for row in rows:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return count
 
 
 @cache

@@ -52,7 +52,7 @@ class Homes:
         return locked, runs
 
     def _house(self, parts: list[Part]) -> None:
-        self._keys = keys.check()
+        self._keys = keys.current()
         agents = {}
         for part in parts:
             # The sender's id is a plain hash of a label, which may be someone's name.

@@ -11,7 +11,7 @@ from tracer.errors import InvalidError
 from tracer.recording import wire
 from tracer.recording.codec import from_utf8
 from tracer.recording.values import Digest
-from tracer.store import annotations, code, keys, masking, threads
+from tracer.store import annotations, bulk, code, keys, masking, threads
 from tracer.store.models import ACTIVE, EPOCH, Note, Run, Status, Thread, storable
 from tracer.store.revision import Revision
 from tracer.store.sealing import seal_text
@@ -45,6 +45,7 @@ def import_thread(data: bytes) -> Thread:
 
 def _fill(thread: Thread, sources: list[file.FileRun], content: dict[Digest, bytes]) -> None:
     runs = [_run(thread, source) for source in sources]
+    bulk.insert(runs)
     Note.objects.bulk_create(
         Note(
             run=run,
@@ -59,6 +60,7 @@ def _fill(thread: Thread, sources: list[file.FileRun], content: dict[Digest, byt
     for run, source in zip(runs, sources, strict=True):
         events = [msgspec.Raw(wire.encode(each)) for each in source.events]
         gap = len(events) if source.gap is None else source.gap
+        revision.touch(run)
         revision.add(run, 0, events[:gap], content)
         revision.add(run, gap + 1, events[gap:], {})
         content = {}
