@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 
 from tracer.capture import context, interception, payloads
 from tracer.capture.facts import model_facts
-from tracer.capture.journal import guarded
+from tracer.capture.journal import Later, guarded
 from tracer.capture.spans import OpenSpan
 from tracer.recording.events import Source, SpanEnd, SpanStart, Text, Usage
 
@@ -35,34 +35,36 @@ class CallSpan(OpenSpan):
         self._fields = fields
 
     def opening(self, start: SpanStart) -> None:
-        if self.place.span and not self.place.attempt:
-            self.journal.memory.touch()
+        self.journal.memory.check(bool(self.place.span) and not self.place.attempt)
         fields = self._fields()
-        if model := fields.get("model"):
+        if "model" in fields:
+            model = model_facts(fields["model"])
             override = fields.get("settings", {}).get("model")
             self.name = start.model = override if isinstance(override, str) else model["name"]
             start.provider = model["provider"]
         else:
             self.name = start.tool = str(fields.get("tool") or fields.get("name", ""))
-        start.name, start.messages = self.name, payloads.count(fields)
-        taken = self.journal.memory.take(fields)
-        start.input, start.hidden = self.shown(self.rules.inputs, taken, fields)
+        taken = self.journal.memory.take(fields, False, payloads.MODEL_REQUEST)
+        start.name, start.messages = self.name, taken.messages
+        payload = self.rules.inputs and payloads.as_read(fields)
+        start.input, start.hidden = self.shown(self.rules.inputs, taken, payload)
 
     def closing(self, end: SpanEnd, returned: bool) -> None:
         end.source, end.streamed = self.source, self.streamed
-        fields = payloads.direct_writes(self.writes)
+        fields = payloads.direct_writes(self.writes) if self.writes else {}
         if returned:
             fields |= self._answered(end)
         if fields:
+            # Not watched, since LangChain goes on to write the agent's name on a reply.
             taken = self.journal.memory.take(fields)
             end.output, end.hidden = self.shown(self.rules.outputs, taken, fields)
-        self.journal.memory.touch_reply()  # LangChain goes on to write the agent's name on it.
 
     def replayed(self) -> Callable[[], Any] | None:
         """What produces this call's result in a replay; None where the call is really made."""
         if interception.interceptor is None:
             return None
-        sent = interception.contents.snapshot(self.start.input if self.start else None)
+        taken: Later = self.start and self.start.input
+        sent = interception.read(taken) if taken else None
         if sent is None:
             raise RuntimeError("Tracer could not record this call, so it cannot replay it.")
         caller, agent = context.caller(self.place), self.place.scope.blueprint.name
@@ -131,7 +133,7 @@ def model_span(
 
 
 def decision_span(model: Any, request: Any) -> CallSpan | None:
-    return _model(model, "decision", lambda: {"model": model_facts(model), "request": request})
+    return _model(model, "decision", lambda: {"model": model, "request": request})
 
 
 def tool_span(target: Any, call: Mapping[str, Any], tool: Any, place: context.Place) -> CallSpan:

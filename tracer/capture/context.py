@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar, Token
-from typing import TYPE_CHECKING, NamedTuple
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from langchain_core.runnables.config import var_child_runnable_config
+from msgspec import Struct
 
-from tracer.capture.outbox import Address
+from tracer.capture.feed import Address
 
 if TYPE_CHECKING:
     from tracer.capture.scopes import Scope
@@ -19,7 +20,7 @@ SCOPE_KEY = "__tracer_scope"
 """An agent's scope travels in its config: a generator cannot keep a context variable set."""
 
 
-class Place(NamedTuple):
+class Place(Struct):
     scope: Scope
     span: OpenSpan | None
     attempt: int = 0
@@ -27,6 +28,7 @@ class Place(NamedTuple):
 
 
 current: ContextVar[Place | None] = ContextVar("tracer_place", default=None)
+"""Spans put it back by `set`: `reset` raises when a coroutine is closed from another context."""
 assignment: ContextVar[Address | None] = ContextVar("tracer_assignment", default=None)
 
 
@@ -38,11 +40,6 @@ def here() -> Place | None:
     if scope and (place is None or scope.outer is place):
         place = scope.top
     return place if place and not place.scope.journal.ended else None
-
-
-def leave(token: Token[Place | None]) -> None:
-    """Not `reset`, which raises when an abandoned coroutine is closed from another context."""
-    current.set(None if token.old_value is Token.MISSING else token.old_value)
 
 
 def caller(place: Place) -> OpenSpan | None:

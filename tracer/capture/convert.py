@@ -4,6 +4,7 @@ import dataclasses
 from collections import UserDict, deque
 from collections.abc import Mapping
 from enum import Enum
+from itertools import filterfalse
 from pathlib import PurePath
 from types import FunctionType, MappingProxyType, SimpleNamespace
 from typing import Any
@@ -45,9 +46,9 @@ def class_name(kind: type) -> str:
 
 def convert(value: object) -> Any:
     """One level of an object that the codec does not know. What it holds is left live."""
-    kind = type(value)
     if isinstance(value, BaseMessage):
         return to_message(value)
+    kind = type(value)
     if isinstance(value, Enum):
         return Instance(class_name(kind), {"value": value.value})
     for base, plain in _BUILT_IN:
@@ -68,15 +69,16 @@ def convert(value: object) -> Any:
 def to_message(message: BaseMessage) -> Message:
     if isinstance(message, BaseMessageChunk):
         message = message_chunk_to_message(message)
-    own = vars(message)
-    extra = {
-        name: value
-        for name, value in (own | (message.__pydantic_extra__ or {})).items()
-        if name not in _OWN_FIELDS and not is_empty(value)
-    }
+    return message_of(vars(message) | (message.__pydantic_extra__ or {}))
+
+
+def message_of(own: Mapping[str, Any]) -> Message:
+    """From a LangChain message's attributes."""
+    others = filterfalse(_OWN_FIELDS.__contains__, own)
+    extra = {name: own[name] for name in others if not is_empty(own[name])}
     calls, call_id, status = own.get("tool_calls"), own.get("tool_call_id"), own.get("status")
     return Message(
-        message.type, message.content, message.id, message.name, calls or [], call_id, status, extra
+        own["type"], own["content"], own["id"], own["name"], calls or [], call_id, status, extra
     )
 
 

@@ -5,8 +5,8 @@ from operator import is_
 from typing import Any
 
 from tracer.capture import context, payloads, policy
-from tracer.capture.memory import differing
 from tracer.capture.spans import OpenSpan
+from tracer.capture.versions import differing
 from tracer.recording.agents import Hook
 from tracer.recording.values import WITHHELD
 

@@ -1,12 +1,14 @@
 """Lets a replay answer model and tool calls in the place of the real ones."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tracer.capture.publisher import Publisher
+from tracer.capture.versions import Taken
 from tracer.recording.contents import Contents, Snapshot
 from tracer.recording.events import Source
-from tracer.recording.values import Digest
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Answer:
 Interceptor = Callable[[Call], Answer | None]
 
 interceptor: Interceptor | None = None
-_blobs: dict[Digest, bytes] = {}
-contents = Contents(_blobs.get)
+_publisher, _publishing = Publisher(), threading.Lock()
+_contents = Contents(_publisher.released.get)
 
 
 def install(answer: Interceptor | None) -> None:
@@ -46,6 +48,7 @@ def install(answer: Interceptor | None) -> None:
     interceptor = answer
 
 
-def keep(blobs: dict[Digest, bytes]) -> None:
-    if interceptor:
-        _blobs.update(blobs)
+def read(taken: Taken) -> Snapshot | None:
+    """A snapshot as it will be read from the recording."""
+    with _publishing:
+        return _contents.snapshot(_publisher.publish(taken))

@@ -1,52 +1,55 @@
-"""The journal of one run: it numbers events, publishes snapshots and contains capture's faults."""
+"""The journal of one run: it queues events, applies what is withheld, and contains faults."""
 
 import itertools
-import logging
 import time
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from functools import partial, wraps
+from typing import Any, Protocol, TypeVar, TypeVarTuple
 
-from tracer.capture import interception, payloads
+from tracer import limits
+from tracer.capture import payloads
 from tracer.capture.convert import class_name
-from tracer.capture.memory import Taken
-from tracer.capture.outbox import Address, Entry
+from tracer.capture.feed import Address, Feed
 from tracer.capture.session import Session
-from tracer.recording import wire
+from tracer.capture.versions import Taken, differing
 from tracer.recording.events import AnyEvent, Failure, RunEnd
-from tracer.recording.values import Digest
+from tracer.recording.values import WITHHELD
 
-logger = logging.getLogger("tracer")
+Later = Any
+"""Stands in an event's field, and becomes its value when the `Feed` packs the event."""
 _STATE_PREFIXES = ("", "state.", "update.", "write.")
+_UNPACKED_EVENTS, _UNPACKED_BYTES = 2_000, 4 * limits.MIB
+"""Past these the run packs for itself: the queue is bounded by what is packed."""
 
 
 class Journal:
     def __init__(self, session: Session, address: Address, lasting: bool) -> None:
-        self.session = session
+        self.outbox = session.outbox
         self.options = session.options
-        self.address = address
-        self.memory = session.memory(address.thread, lasting)
         self.withheld = session.withheld
+        self.memory = session.memory(address.thread, lasting)
+        self.feed = Feed(address, self.memory.publisher)
         self.span_ids = itertools.count()
         self.scope_ids = itertools.count()
-        self.dropped = 0
         self.ended = False
-        self._seq = 0
+        self._session = session
+        self._pack_at = self.memory.size + _UNPACKED_BYTES
         self._began = time.perf_counter_ns()
         self._failures: list[tuple[BaseException, Failure]] = []
 
     def now(self) -> int:
         return (time.perf_counter_ns() - self._began) // 1000
 
-    def publish(self, taken: Taken, keyed: bool = False, state: bool = False) -> Digest:
-        """`keyed` says that the fields are named like state keys, with no prefix."""
+    def publish(self, taken: Taken, keyed: bool = False) -> Later:
+        """A snapshot's digest. `keyed` says that its fields are named like state keys."""
         if not self.withheld:
-            return self.memory.publish(taken, (), state)
+            return taken
         prefixes = _STATE_PREFIXES[0 if keyed else 1 :]
         names = {prefix + key for key in tuple(self.withheld) for prefix in prefixes}
-        return self.memory.publish(taken, names, state)
+        stand_ins = self.memory.take({name: WITHHELD for name in taken.fields if name in names})
+        return taken.but_with(stand_ins.fields)
 
-    def snapshot(self, fields: payloads.Fields, keyed: bool = False) -> Digest:
+    def snapshot(self, fields: payloads.Fields, keyed: bool = False) -> Later:
         return self.publish(self.memory.take(fields), keyed)
 
     def failure(self, error: BaseException, hidden: bool) -> Failure:
@@ -59,22 +62,26 @@ class Journal:
         self._failures = [(error, failure), *self._failures[:15]]
         return failure
 
-    def emit(self, event: AnyEvent, code: tuple[Digest, bytes] | None = None) -> None:
-        packed = wire.encode(event)
-        entry = Entry(self.address, self._seq, packed, self.memory.publisher.released(), code)
-        if entry.blobs:
-            interception.keep(entry.blobs)
-        if self.session.outbox.put(entry, essential=type(event) is RunEnd):
-            self._seq += 1
-        else:
-            self.dropped += 1
-            self.memory.forget()
+    def emit(self, event: AnyEvent) -> None:
+        outbox = self.outbox
+        outbox.unpacked.append((self.feed, event))
+        if outbox.asleep:
+            outbox.wake()
+        if len(outbox.unpacked) > _UNPACKED_EVENTS or self.memory.size > self._pack_at:
+            self._pack_at = self.memory.size + _UNPACKED_BYTES
+            outbox.pack()
 
     def close(self, end: RunEnd) -> None:
         self.emit(end)
         self.ended = True
         self._failures.clear()
-        self.memory.touch()
+        self.memory.let_go()
+        self._session.weigh(self.feed.address.thread)
+
+
+def changes(before: Taken, after: Taken) -> Later:
+    """The names of the fields that differ."""
+    return () if before is after else partial(differing, before, after)
 
 
 class _Writer(Protocol):
@@ -82,28 +89,20 @@ class _Writer(Protocol):
 
 
 W = TypeVar("W", bound=_Writer)
-P = ParamSpec("P")
+Arguments = TypeVarTuple("Arguments")
 
 
-def guarded(method: Callable[Concatenate[W, P], Any]) -> Callable[Concatenate[W, P], None]:
+def guarded(method: Callable[[W, *Arguments], Any]) -> Callable[[W, *Arguments], None]:
     """Run a method under its thread's lock. A fault in it is counted, and the agent goes on."""
 
     @wraps(method)
-    def safely(self: W, /, *args: P.args, **kwargs: P.kwargs) -> None:
+    def safely(self: W, /, *args: *Arguments) -> None:
         journal = self.journal
         try:
             with journal.memory.lock:
                 if not journal.ended:
-                    method(self, *args, **kwargs)
+                    method(self, *args)
         except Exception as error:
-            if not journal.dropped:
-                report_fault(error)
-            journal.dropped += 1
+            journal.feed.failed(error)
 
     return safely
-
-
-def report_fault(error: Exception) -> None:
-    """The error's text may quote a payload, so only the debug level has it."""
-    logger.warning("Tracer could not record part of a run (%s).", type(error).__name__)
-    logger.debug("The fault in capture was:", exc_info=error)

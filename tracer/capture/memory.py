@@ -1,146 +1,184 @@
 """What a process remembers of one thread, so that its cost follows what is new.
 
-Taking a value gives its digest and sends nothing, so what a policy hides can be compared without
-leaving the process.
+Taking a snapshot sends nothing, so what a policy hides can be compared without leaving the process.
 """
 
 import threading
-from collections.abc import Collection, Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from operator import is_
-from typing import Any, NamedTuple
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from tracer import limits
 from tracer.capture.convert import as_messages
-from tracer.capture.packing import Packings
 from tracer.capture.publisher import Publisher
-from tracer.capture.shadows import common_prefix, matches
+from tracer.capture.shadows import NEVER, common_prefix, matches
+from tracer.capture.versions import Anonymizer, Listed, Taken, Version, version_of
+from tracer.capture.watch import Reader, Watch
 from tracer.recording.codec import IMMUTABLE
-from tracer.recording.values import WITHHELD, Digest
 
-Taken = dict[str, Digest]
-"""The fields of a snapshot, each with its digest."""
+Readers = Mapping[str, Reader]
+"""For some fields, what is recorded in the place of the live value."""
+Versions = dict[object, list[Version]]
+"""The latest versions of each message, by its id, and of each field, by its name and class."""
 
-_MESSAGE_LISTS = frozenset({"messages", "state.messages", "update.messages"})
+MESSAGE_LISTS: Readers = dict.fromkeys(
+    ("messages", "state.messages", "update.messages"), as_messages
+)
+_STEADY = frozenset({"model", "system", "tools", "settings", "arguments", "response_format"})
+"""Every thread of an agent begins with the same values in these fields."""
+_SEQUENCES = (list, tuple)
 _VERSIONS = 3
 """How many versions of one message or field are kept: hooks often alternate between two."""
-_ENTRY_BYTES = 1500
-"""Roughly what remembering a value costs, beside its text."""
-
-
-class _History(NamedTuple):
-    shadows: list[Any]
-    digests: list[Digest]
-    digest: Digest
 
 
 class ThreadMemory:
-    """Hold `lock` from taking a snapshot until its event is queued, so blobs precede their use."""
+    """Hold `lock` while taking a snapshot."""
 
-    def __init__(self, packings: Packings) -> None:
+    def __init__(self, steady: Versions, anonymizer: Anonymizer | None) -> None:
         self.lock = threading.RLock()
-        self._packings = packings
-        self.forget()
-
-    def forget(self) -> None:
-        """Start again, so that whatever is used from now on is sent anew."""
+        self.publisher = Publisher()
         self.size = 0
         self._floor = 0
-        self.publisher = Publisher()
-        self._versions: dict[Any, list[tuple[Any, Digest]]] = {}
-        self._scalars: dict[str, tuple[Any, Digest]] = {}
-        self._history = _History([], [], self.publisher.hold_list([]))
-        self._checked: dict[int, tuple[list[Any], Digest]] = {}
+        self._steady = steady
+        self._anonymizer = anonymizer
+        self._versions: Versions = {}
+        self._history = Listed([], [])
+        """The messages of the state, which most lists begin with."""
+        self.let_go()
+
+    def let_go(self, earlier: Watch | None = None) -> None:
+        """Hold and trust no live object, but for the constants of an earlier watch."""
+        self._watch = Watch(earlier)
+        self._trusted: list[Any] = []
+        """The history's live messages, while they are watched."""
 
     def is_bloated(self) -> bool:
         """Asked between runs: whether it holds far more than the first of them needed."""
         self._floor = self._floor or self.size
         return self.size > max(limits.REMEMBERED_BYTES, 2 * self._floor)
 
-    def touch(self) -> None:
-        """The program's own code has run, so any message may have been changed in place."""
-        self._checked = {}
+    def check(self, messages_too: bool) -> None:
+        """Notice changes in place. Messages cost most, so ask only after the program's code ran."""
+        if not self._watch.holds(messages_too):
+            self.let_go()
 
-    def touch_reply(self) -> None:
-        """Only the newest message may have been."""
-        self._checked.pop(1, None)
-
-    def take(self, fields: Mapping[str, Any]) -> Taken:
-        taken, scalars = {}, self._scalars
-        for name, value in fields.items():
-            kind = type(value)
-            if kind in IMMUTABLE:
-                key = _key(name)
-                if (known := scalars.get(key)) is None or known[0] is not value:
-                    known = scalars[key] = (value, self._version((key, kind), value, value)[1])
-                taken[name] = known[1]
-            elif name in _MESSAGE_LISTS and kind in (list, tuple):
-                listed = self._messages(value) or self._messages(as_messages([*value]))
-                taken[name] = listed or self._version((name, kind), value, value)[1]
-            else:
-                taken[name] = self._version((_key(name), kind), value, value)[1]
+    def take(
+        self, fields: Mapping[str, Any], watched: bool = False, readers: Readers = MESSAGE_LISTS
+    ) -> Taken:
+        """The fields as of the last check. `watched` says that they will be looked at again."""
+        watch = self._watch
+        key = (*fields, *map(id, fields.values()), id(readers))
+        if (taken := watch.taken.get(key)) is None:
+            taken, known = Taken(), watch.known
+            taken.fields = found = {}
+            for name, value in fields.items():
+                reader = readers.get(name)
+                found[name] = known.get((reader, id(value))) or self._look(
+                    name, value, reader, watch if watched else None
+                )
+            if isinstance(messages := fields.get("messages"), _SEQUENCES):
+                taken.messages = len(messages)
+            if watched:
+                watch.taken[key] = taken
         return taken
 
-    def publish(self, taken: Taken, withheld: Collection[str] = (), state: bool = False) -> Digest:
-        """Release a snapshot, leaving out the fields that `withheld` names."""
-        if withheld:
-            taken = taken | self.take({name: WITHHELD for name in taken if name in withheld})
-        return self.publisher.publish(taken, state)
+    def take_state(self, state: Mapping[str, Any]) -> Taken:
+        """Take the graph's own state, whose messages become the history."""
+        key = (*state, *map(id, state.values()), id(MESSAGE_LISTS))
+        if (taken := self._watch.taken.get(key)) and taken.is_state and self._watch.holds(False):
+            return taken
+        trusted, live = self._trusted, state.get("messages")
+        self.let_go(self._watch)
+        if type(live) is list and (history := self._messages(live, same := _same(trusted, live))):
+            _share_texts(history.shadows[same:], live[same:])
+            self._history, self._trusted = history, [*live]
+            self._watch.add_objects(live, vars, history.shadows)
+            self._watch.add_value(live, self._trusted)
+            self._watch.known[as_messages, id(live)] = history
+        taken = self.take(state, True)
+        taken.is_state = True
+        return taken
 
-    def _version(self, slot: Any, value: Any, live: Any) -> tuple[Any, Digest]:
-        """The shadow that equals `live` and its digest; else `value` is packed as a new version."""
-        versions = self._versions.get(slot, ())
+    def _look(
+        self, name: str, value: Any, reader: Reader | None, watch: Watch | None
+    ) -> Version | Listed:
+        if reader is as_messages:
+            found = self._listed(name, value, watch)
+        else:
+            read = reader(value) if reader else value
+            key, kind = name.rpartition(".")[2], type(read)  # A state key has several prefixes.
+            found = self._version((key, kind), read, read, key in _STEADY or kind is bool)
+            if reader is None and kind in IMMUTABLE:
+                self._watch.add_constant(value, found)
+            elif watch and reader:
+                watch.add_objects([value], reader, [found.shadow])
+            elif watch:
+                watch.add_value(value, found.shadow)
+        if watch:
+            watch.known[reader, id(value)] = found
+        return found
+
+    def _listed(self, name: str, value: Any, watch: Watch | None) -> Version | Listed:
+        """A field that should hold a list of messages, in any spelling."""
+        if type(value) in _SEQUENCES:
+            same = _same(self._trusted, value)
+            if listed := self._messages(value, same):
+                if watch:
+                    watch.add_value(value, value[:])
+                    watch.add_objects(value[same:], vars, listed.shadows[same:])
+                return listed
+            if listed := self._messages(as_messages([*value]), 0):
+                if watch:
+                    watch.add_value(value, NEVER)
+                return listed
+        return self._look(name, value, None, watch)
+
+    def _messages(self, live: Sequence[Any], same: int) -> Listed | None:
+        """None if the list holds anything but messages. The first `same` are the history's."""
+        history = self._history
+        if same < len(history.messages):
+            try:
+                attributes = [*map(vars, live[same:])]
+            except TypeError:
+                return None
+            rest = history.shadows[same:]
+            same += len(rest) if matches(rest, attributes) else common_prefix(rest, attributes)
+        if same == len(live) == len(history.messages):
+            return history
+        listed = Listed(history.shadows[:same], history.messages[:same])
+        for message in live[same:]:
+            if not isinstance(message, BaseMessage):
+                return None
+            version = self._version(message.id, message, message.__dict__)
+            listed.shadows.append(version.shadow)
+            listed.messages.append(version)
+        return listed
+
+    def _version(self, slot: object, value: Any, live: Any, steady: bool = False) -> Version:
+        """The version whose shadow equals `live`, or else a new one."""
+        table = self._steady if steady else self._versions
+        versions = table.get(slot, ())
         for version in versions:
-            if matches(version[0], live):
+            if matches(version.shadow, live):
                 return version
-        shadow, packed = self._packings.of(slot, value, live)
-        if self.publisher.hold_value(packed.digest, packed.blobs):
-            self.size += _ENTRY_BYTES + sum(map(len, packed.blobs.values()))
-        version = (shadow, packed.digest)
-        self._versions[slot] = [version, *versions[: _VERSIONS - 1]]
+        version = version_of(value, live, self._anonymizer)
+        version.shared = steady
+        self.size += version.size
+        table[slot] = [version, *versions[: (4 * _VERSIONS if steady else _VERSIONS) - 1]]
         return version
 
-    def _messages(self, live: list[Any]) -> Digest | None:
-        """None if the list holds anything but messages."""
-        checked = self._checked.get(len(live))
-        if checked and all(map(is_, checked[0], live)):
-            return checked[1]
-        history = self._history
-        # What is at the start of a list that was checked since the last touch is unchanged.
-        checked = self._checked.get(len(history.digests))
-        same = 0
-        if checked and checked[1] is history.digest:
-            same = [*map(is_, checked[0], live), False].index(False)
-        try:
-            attributes = list(map(vars, live[same:]))
-        except TypeError:
-            return None
-        if not matches(rest := history.shadows[same:], attributes):
-            same += common_prefix(rest, attributes)
-            shadows, digests = history.shadows[:same], history.digests[:same]
-            for message in live[same:]:
-                if not isinstance(message, BaseMessage):
-                    return None
-                shadow, digest = self._version(message.id, message, vars(message))
-                shadows.append(shadow)
-                digests.append(digest)
-            history = _History(shadows, digests, self.publisher.hold_list(digests))
-            if len(live) > 2 or len(live) >= len(self._history.digests):
-                self._history = history  # A reply or two alone must not push the history out.
-        self._checked[len(live)] = ([*live], history.digest)
-        return history.digest
+
+def _share_texts(shadows: list[Any], messages: list[Any]) -> None:
+    """A checkpoint gives each run new copies of the texts, and only the same one compares fast."""
+    for shadow, message in zip(shadows, messages, strict=True):
+        if shadow is not NEVER:
+            for key, value in message.__dict__.items():
+                if type(value) is str:
+                    shadow[key] = value
 
 
-@lru_cache(maxsize=1024)
-def _key(name: str) -> str:
-    """A state key is the same value under any prefix."""
-    return name.rpartition(".")[2]
-
-
-def differing(before: Taken, after: Taken) -> tuple[str, ...]:
-    """The names of the fields that differ."""
-    if before == after:
-        return ()
-    return tuple(name for name in before | after if before.get(name) != after.get(name))
+def _same(trusted: list[Any], live: Sequence[Any]) -> int:
+    """How many of the first messages are the very same objects."""
+    return [*map(is_, trusted, live), False].index(False)

@@ -1,14 +1,14 @@
 """Records the four hooks that are nodes of the graph: state in, an update out."""
 
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from langgraph.types import Command
 
 from tracer.capture import context, payloads
 from tracer.capture.hooks import HookSpan
-from tracer.capture.memory import Taken, differing
+from tracer.capture.versions import differing
 from tracer.recording.agents import Hook
 from tracer.recording.events import SpanEnd, SpanStart
 
@@ -23,35 +23,37 @@ class NodeSpan(HookSpan):
     def opening(self, start: SpanStart) -> None:
         self._given = payloads.keys_of(self._state).copy()
         self._fields = payloads.state(self._given)
-        self._taken = self.journal.memory.take(self._fields)
-        start.messages = payloads.count(self._fields)
+        self.journal.memory.check(False)
+        self._taken = self.journal.memory.take(self._fields, True)
+        start.messages = self._taken.messages
         payload = self.rules.inputs and self.without_withheld(self._state)
         start.input, start.hidden = self.shown(self.rules.inputs, self._taken, payload)
 
     def closing(self, end: SpanEnd, returned: bool) -> None:
         after = self.journal.memory.take(self._fields)
-        end.mutated = differing(self._taken, after)
-        if end.mutated:
+        if after is not self._taken and (mutated := differing(self._taken, after)):
+            end.mutated = mutated
             self.withhold(end.mutated)
             end.input_after = None if self.hides else self.journal.publish(after, keyed=True)
+        if not returned:
+            return
         update = payloads.update(self.result)
-        if returned and (keys := self.rebound(self._state, self._given)):
+        if keys := self.rebound(self._state, self._given):
             end.assigned = tuple(key for key in keys if key not in update)
-        if returned and (self.result is not None or self.rules.outputs):
+        if self.result is not None or self.rules.outputs:
             self._returned(end, update)
 
     def _returned(self, end: SpanEnd, update: payloads.Fields) -> None:
         taken = self.journal.memory.take(update)
-        self.withhold(filter(partial(self._is_own, taken), update))
+        if self.rules.outputs:
+            # A hook that hands back the state does not become the writer of what is withheld in it.
+            changed, withheld = differing(self._taken, taken), self.journal.withheld
+            self.withhold(key for key in update if key in changed or key not in withheld)
         end.jump = payloads.destination(update.get(payloads.JUMP))
         if isinstance(self.result, Command):
             end.goto = payloads.destination(self.result.goto)
         payload = self.rules.outputs and self.without_withheld(self.result, but_own=True)
         end.output, end.hidden = self.shown(self.rules.outputs, taken, payload)
-
-    def _is_own(self, update: Taken, key: str) -> bool:
-        """A hook that hands back the state does not become the writer of what is withheld in it."""
-        return key not in self.journal.withheld or update[key] != self._taken.get(key)
 
 
 def recorded(function: Callable[..., Any], hook: Hook, name: str) -> Callable[..., Any]:

@@ -1,42 +1,51 @@
 """A bounded queue of events, which leave it as batches."""
 
 import threading
-import uuid
 from collections import deque
 from collections.abc import Callable
+from secrets import token_hex
 from typing import NamedTuple
 
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from tracer import limits
+from tracer.capture.feed import Feed
 from tracer.recording import wire
+from tracer.recording.events import AnyEvent, RunEnd, RunStart, SubAgent
 from tracer.recording.values import Digest
 
 _BATCH_BYTES = 4 * limits.MIB
-_ENTRY_BYTES = 500
-"""Roughly what a queued event takes in memory, beside its blobs."""
-
-
-class Address(NamedTuple):
-    run: str
-    agent: str
-    thread: str
-
-
-class Entry(Struct, gc=False):
-    address: Address
-    seq: int
-    event: bytes
-    blobs: dict[Digest, bytes]
-    code: tuple[Digest, bytes] | None = None
-    """The agent that starts with this event."""
-    size: int = _ENTRY_BYTES
+_EVENT_BYTES = 300
+"""Roughly what a packed event takes in memory, beside its blobs."""
 
 
 class Parcel(NamedTuple):
     body: bytes
     events: int
     """How many events are lost with it, counting those whose loss it reports."""
+
+
+class _Draft:
+    """A batch that packed events are added to."""
+
+    def __init__(self) -> None:
+        self.parts: dict[Feed, wire.Part] = {}
+        self.agents: dict[Digest, bytes] = {}
+        self.size = 0
+
+    def add(self, feed: Feed, event: AnyEvent) -> None:
+        if (packed := feed.pack(event)) is None:
+            return
+        if (part := self.parts.get(feed)) is None:
+            part = self.parts[feed] = wire.Part(*feed.address, feed.packed - 1, [])
+        part.events.append(packed)
+        self.size += _EVENT_BYTES
+        if blobs := feed.publisher.released:
+            part.blobs |= blobs
+            self.size += sum(map(len, blobs.values()))
+            blobs.clear()
+        if type(event) is RunStart or type(event) is SubAgent:
+            self.agents[event.agent] = feed.agents[event.agent]
 
 
 class Outbox:
@@ -46,26 +55,22 @@ class Outbox:
         self.start_afresh()
 
     def start_afresh(self) -> None:
+        self.unpacked: deque[tuple[Feed, AnyEvent]] = deque()
+        """Any thread appends to it, and then calls `wake` if the outbox is `asleep`."""
+        self.asleep = True
         self._lock = threading.RLock()
-        self._entries: deque[Entry] = deque()
-        self._size = 0
+        self._draft = _Draft()
+        self._full: deque[_Draft] = deque()
+        self._full_size = 0
         self._dropped = 0
-
-    def put(self, entry: Entry, essential: bool = False) -> bool:
-        """Queue an event if there is room. A run's end, being essential, always finds it."""
-        if entry.blobs:
-            entry.size += sum(map(len, entry.blobs.values()))
-        with self._lock:
-            if self._size > limits.QUEUE_BYTES * (2 if essential else 1):
-                self._dropped += 1
-                return False
-            self._entries.append(entry)
-            self._size += entry.size
-        return True
 
     @property
     def has_events(self) -> bool:
-        return bool(self._entries)
+        return bool(self.unpacked or self._full or self._draft.parts)
+
+    def wake(self) -> None:
+        """There is something to take."""
+        self.asleep = False
 
     def run_ended(self) -> None:
         """A run's last event is in."""
@@ -75,24 +80,35 @@ class Outbox:
             self._dropped += events
         self.forget(None)
 
+    def pack(self) -> None:
+        """Pack what waits, where there is room. A run's end, being essential, finds more."""
+        with self._lock:
+            for _ in range(len(self.unpacked)):
+                feed, event = self.unpacked.popleft()
+                if self._full_size > limits.QUEUE_BYTES * (2 if type(event) is RunEnd else 1):
+                    self._dropped += 1
+                    feed.dropped += 1
+                    continue
+                self._draft.add(feed, event)
+                if self._draft.size > _BATCH_BYTES:
+                    self._full.append(self._draft)
+                    self._full_size += self._draft.size
+                    self._draft = _Draft()
+
     def take(self) -> Parcel | None:
         """The oldest events as one batch; None when there are none."""
-        entries = []
         with self._lock:
-            rest = self._size - _BATCH_BYTES
-            while self._entries and self._size > rest:
-                entries.append(entry := self._entries.popleft())
-                self._size -= entry.size
-            if not entries:
+            self.asleep = True
+            self.pack()
+            if self._full:
+                draft = self._full.popleft()
+                self._full_size -= draft.size
+            elif self._draft.parts:
+                draft, self._draft = self._draft, _Draft()
+            else:
                 return None
             dropped, self._dropped = self._dropped, 0
-        parts: dict[Address, wire.Part] = {}
-        for entry in entries:
-            if (part := parts.get(entry.address)) is None:
-                part = parts[entry.address] = wire.Part(*entry.address, entry.seq, [])
-            part.events.append(Raw(entry.event))
-            part.blobs |= entry.blobs
-        agents = dict(entry.code for entry in entries if entry.code)
-        packed = [Raw(wire.encode(part)) for part in parts.values()]
-        batch = wire.Batch(wire.FORMAT, packed, agents, dropped, uuid.uuid4().hex)
-        return Parcel(wire.pack_batch(batch), len(entries) + dropped)
+        parts = draft.parts.values()
+        packed = [Raw(wire.encode(part)) for part in parts]
+        batch = wire.Batch(wire.FORMAT, packed, draft.agents, dropped, token_hex(16))
+        return Parcel(wire.pack_batch(batch), sum(len(part.events) for part in parts) + dropped)

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,10 +15,12 @@ from tracer.capture.convert import as_messages, class_name, is_empty
 from tracer.capture.credentials import without_credentials
 from tracer.capture.facts import model_facts, tool_facts
 from tracer.capture.langchain_private.names import updates_of
+from tracer.capture.memory import MESSAGE_LISTS, Readers
 from tracer.recording.values import Message
 
 Fields = dict[str, Any]
 JUMP = "jump_to"
+_in_state = lru_cache(maxsize=1024)("state.{}".format)
 _OWN_CODE = str(Path(__file__).parent)
 
 
@@ -26,13 +29,8 @@ def keys_of(values: Any) -> Fields:
     return values if isinstance(values, dict) else getattr(values, "__dict__", {})
 
 
-def state(values: Any, prefix: str = "") -> Fields:
-    values = keys_of(values)
-    if prefix:
-        return {f"{prefix}{key}": value for key, value in values.items() if key != JUMP}
-    fields = dict(values)
-    fields.pop(JUMP, None)
-    return fields
+def state(values: Fields) -> Fields:
+    return {key: values[key] for key in values if key != JUMP} if JUMP in values else values
 
 
 def update(value: Any, prefix: str = "") -> Fields:
@@ -58,18 +56,20 @@ def run_input(value: Any) -> Fields:
 
 def request_parts(request: Any) -> Fields:
     """A request's attributes now. Rebinding one later is no change in place: it ends with it."""
-    return {**vars(request), "state": state(request.state, "state.")}
+    values = state(keys_of(request.state))
+    return {**vars(request), "state": {_in_state(key): values[key] for key in values}}
 
 
 def model_request(parts: Fields) -> Fields:
     fields = _model_fields(
         parts["model"], parts["system_message"], parts["messages"], parts["tools"]
     )
-    for name in ("tool_choice", "response_format"):
-        if parts[name] is not None:
-            fields[name] = parts[name]
+    if parts["tool_choice"] is not None:
+        fields["tool_choice"] = parts["tool_choice"]
+    if parts["response_format"] is not None:
+        fields["response_format"] = parts["response_format"]
     if parts["model_settings"]:
-        fields["settings"] = without_credentials(parts["model_settings"])
+        fields["settings"] = parts["model_settings"]
     return {**fields, **parts["state"]}
 
 
@@ -83,7 +83,9 @@ def model_response(response: Any) -> Fields:
 
 def tool_call(call: Mapping[str, Any], tool: Any) -> Fields:
     """LangGraph runs the request's tool, whatever name the call has."""
-    fields = present(name=call.get("name"), args=call.get("args"), id=call.get("id"))
+    fields = {"name": call.get("name"), "args": call.get("args"), "id": call.get("id")}
+    if not all(fields.values()):
+        fields = present(**fields)
     if tool is not None and tool.name != call.get("name"):
         fields["tool"] = tool.name
     return fields
@@ -94,6 +96,8 @@ def tool_request(parts: Fields) -> Fields:
 
 
 def tool_response(response: Any) -> Fields:
+    if isinstance(response, BaseMessage):
+        return {"messages": [response]}
     parts = response if isinstance(response, list) and response else [response]
     if not all(isinstance(part, BaseMessage | Command) for part in parts):
         return {"value": response}
@@ -123,7 +127,12 @@ def model_call(model: Any, messages: Sequence[BaseMessage], arguments: Mapping[s
     }
     system = messages[0] if prompted else None
     fields = _model_fields(model, system, list(messages[prompted:]), arguments.get("tools"))
-    return fields | {"settings": without_credentials(settings)} if settings else fields
+    return fields | {"settings": settings} if settings else fields
+
+
+def as_read(fields: Fields) -> Fields:
+    """A model call's fields as they are recorded."""
+    return fields | {name: read(fields[name]) for name, read in _READERS.items() if name in fields}
 
 
 def failure(error: BaseException) -> Fields:
@@ -154,15 +163,12 @@ def interrupts(error: BaseException) -> Fields:
 
 def destination(target: Any) -> str | None:
     """The name that a jump or a `Command` points to."""
+    if target is None:
+        return None
     if isinstance(target, list | tuple):
         target = target[0] if target else None
     name = getattr(target, "node", target)
     return name if isinstance(name, str) and name else None
-
-
-def count(fields: Mapping[str, Any]) -> int:
-    messages = fields.get("messages")
-    return len(messages) if isinstance(messages, list | tuple) else 0
 
 
 def present(**fields: Any) -> Fields:
@@ -176,13 +182,13 @@ def _attribute(value: Any) -> Any:
 
 
 def _model_fields(model: Any, system: Any, messages: Any, tools: Any) -> Fields:
-    fields: Fields = {"model": model_facts(model)}
+    fields: Fields = {"model": model}
     if system is not None:
-        fields["system"] = _system(system)
+        fields["system"] = system
     if messages:
         fields["messages"] = messages
     if tools:
-        fields["tools"] = list(map(tool_facts, tools))
+        fields["tools"] = tools
     return fields
 
 
@@ -191,4 +197,18 @@ def _system(message: Any) -> Any:
     if not isinstance(message, BaseMessage):
         return message
     extra = {"additional_kwargs": more} if (more := message.additional_kwargs) else {}
-    return Message(message.type, message.content, name=message.name, extra=extra)
+    return Message(message.type, message.content, None, message.name, [], None, None, extra)
+
+
+def _tools(tools: Any) -> list[dict[str, Any]]:
+    return [*map(tool_facts, tools)]
+
+
+_READERS: Readers = {
+    "model": model_facts,
+    "system": _system,
+    "tools": _tools,
+    "settings": without_credentials,
+}
+MODEL_REQUEST: Readers = {**MESSAGE_LISTS, **_READERS}
+"""How the live objects in a model's request or call are read."""

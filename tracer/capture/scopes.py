@@ -1,9 +1,9 @@
 """A scope: one invocation of an agent's graph, be it a run's own agent or a sub-agent."""
 
 import time
-import uuid
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from secrets import token_hex
 from typing import Any
 
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
@@ -11,13 +11,12 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from tracer.capture import context, payloads, policy
 from tracer.capture.blueprints import Blueprint
 from tracer.capture.credentials import without_credentials
-from tracer.capture.journal import Journal, guarded
-from tracer.capture.memory import Taken, differing
-from tracer.capture.outbox import Address
+from tracer.capture.feed import Address
+from tracer.capture.journal import Journal, Later, changes, guarded
 from tracer.capture.session import Session
+from tracer.capture.versions import Taken
 from tracer.recording import blobs, codec
 from tracer.recording.events import RunEnd, RunStart, RunStatus, Step, SubAgent
-from tracer.recording.values import Digest
 
 _NO_PAYLOADS = "The program that recorded it hides payloads, by an option of tracer.init."
 
@@ -55,27 +54,28 @@ class Scope:
         self.step = 0
         self.covered = False
         """Whether a policy covers a span of this step, whose effect the step must not show."""
-        self._state: Taken = {}
-        self._count = 0
+        self._state = Taken()
 
     @guarded
     def start(self, invocation: Invocation) -> None:
-        journal, code = self.journal, self.blueprint.packed
+        journal = self.journal
+        agent, journal.feed.agents[agent] = self.blueprint.packed
         for key in invocation.withheld:
             journal.withheld.setdefault(key, "")
-        self._look(invocation.state, changed_in_place=True)
+        journal.memory.let_go()
+        self._state = journal.memory.take_state(invocation.state)
         if self.id:
             parent = self.top.span
-            journal.emit(SubAgent(self.id, parent.id if parent else None, code[0]), code)
+            journal.emit(SubAgent(self.id, parent.id if parent else None, agent))
             return
         hides = journal.options.hides
-        start = RunStart(time.time_ns() // 1000 - journal.now(), code[0], self._published())
+        start = RunStart(time.time_ns() // 1000 - journal.now(), agent, self._published())
         start.input = self._input(invocation.input)
         start.setting = None if hides else journal.snapshot(self._setting(invocation))
         start.resumed, start.asynchronous = invocation.resumed, invocation.asynchronous
         start.stream_modes, start.langsmith = invocation.stream_modes, invocation.langsmith
         start.unreplayable = _NO_PAYLOADS if hides else ""
-        journal.emit(start, code)
+        journal.emit(start)
 
     @guarded
     def stepped(
@@ -83,41 +83,32 @@ class Scope:
     ) -> None:
         step, self.step = self.step, self.step + 1
         covered, self.covered = self.covered, False
-        before, count = self._state, self._count
+        before = self._state
         shown = None if covered else self._published()
-        self._look(state, changed_in_place=False)
-        changed = differing(before, self._state)
-        after = self._published() if changed and not covered else shown
-        routed = isinstance(jump, str) and node in self.blueprint.branching
-        taken = routed and self.blueprint.jump_targets.get(jump) == following
-        counts = (count, self._count)
-        self.journal.emit(
-            Step(
-                self.id,
-                step,
-                node,
-                shown,
-                after,
-                changed,
-                counts,
-                following,
-                jump if taken else None,
-            )
+        self._state = after = self.journal.memory.take_state(state)
+        event = Step(
+            self.id, step, node, shown, shown, (), (before.messages, after.messages), following
         )
+        if before is not after:
+            event.changed = changes(before, after)
+            event.after = None if covered else self._published()
+        if isinstance(jump, str) and node in self.blueprint.branching:
+            event.jump = jump if self.blueprint.jump_targets.get(jump) == following else None
+        self.journal.emit(event)
 
     @guarded
     def leaving(self, state: Mapping[str, Any]) -> None:
-        self._look(state, changed_in_place=False)
+        self._state = self.journal.memory.take_state(state)
 
     def end(self, error: BaseException | None) -> None:
         if not self.id:
             self._end_run(error)
-            self.journal.session.outbox.run_ended()
+            self.journal.outbox.run_ended()
 
     @guarded
     def _end_run(self, error: BaseException | None) -> None:
         journal = self.journal
-        end = RunEnd(journal.now(), _status(error), dropped=journal.dropped)
+        end = RunEnd(journal.now(), _status(error))
         try:
             end.state = self._published()
             if error and end.status == "failed":
@@ -127,18 +118,12 @@ class Scope:
         finally:
             journal.close(end)
 
-    def _look(self, state: Mapping[str, Any], changed_in_place: bool) -> None:
-        if changed_in_place:
-            self.journal.memory.touch()
-        self._state = self.journal.memory.take(state)
-        self._count = payloads.count(state)
-
-    def _published(self) -> Digest | None:
+    def _published(self) -> Later:
         if self.journal.options.hides:
             return None
-        return self.journal.publish(self._state, keyed=True, state=True)
+        return self.journal.publish(self._state, True)
 
-    def _input(self, value: Any) -> Digest | None:
+    def _input(self, value: Any) -> Later:
         rules = self.journal.options.rules.inputs
         fields = policy.process(rules, value)[0] if rules else payloads.run_input(value)
         return None if fields is None else self.journal.snapshot(fields, keyed=not rules)
@@ -169,7 +154,7 @@ def open_scope(session: Session, blueprint: Blueprint, invocation: Invocation) -
 def _new_journal(session: Session, blueprint: Blueprint, invocation: Invocation) -> Journal | None:
     if address := context.assignment.get():
         return Journal(session, address, lasting=False)
-    run = thread = uuid.uuid4().hex
+    run = thread = token_hex(16)
     lasting = invocation.thread_id is not None
     if lasting:
         thread = blobs.digest_of(codec.pack([blueprint.identity, str(invocation.thread_id)])).hex()

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from tracer import home
 from tracer.capture.courier import Courier, RefusedError, UnavailableError
-from tracer.capture.outbox import Entry, Outbox, Parcel
+from tracer.capture.outbox import Outbox, Parcel
 from tracer.capture.spool import Spool
 
 logger = logging.getLogger("tracer")
@@ -55,18 +55,13 @@ class Sender(Outbox):
     def sends_to(self, url: str | None, token: str | None) -> bool:
         return (self._server, self._folder) == (home.find_server(url, token), home.data_folder())
 
-    def put(self, entry: Entry, essential: bool = False) -> bool:
-        queued = super().put(entry, essential)
-        if not self._work.is_set():
-            self.wake()
-        return queued
-
     def run_ended(self) -> None:
         # A pool ends its processes by a signal, as soon as it has their results.
         if multiprocessing.current_process().daemon:
             self._spool_all()
 
     def wake(self) -> None:
+        super().wake()
         with self._progress:
             if self._thread is None:
                 thread = threading.Thread(target=self._run, name=THREAD_NAME, daemon=True)

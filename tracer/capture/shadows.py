@@ -8,23 +8,33 @@ program's own is asked.
 import dataclasses
 import datetime as dt
 from decimal import Decimal
-from operator import eq
+from operator import eq, length_hint
 from typing import Any
 
+from tracer import limits
 from tracer.capture.convert import convert
 from tracer.recording.codec import IMMUTABLE
 from tracer.recording.values import Instance, Message
 
 NEVER = object()
-"""The shadow of a value that was cut: nothing equals it."""
+"""The shadow of a value that cannot be copied: nothing equals it."""
 _LOOSE = frozenset({bool, int, float, Decimal, dt.datetime, dt.time})
 """Classes with values that differ and yet are equal, such as 1, 1.0 and True."""
+_STRICT = IMMUTABLE - _LOOSE
 _COUNTED = ("usage_metadata", "response_metadata")
 """Most messages have numbers here, and nothing depends on their class."""
 
 
-class _Exact:
+class StandIn:
+    """The shadow of a value that a plain copy would not compare rightly with."""
+
     __slots__ = ("value",)
+    value: Any
+    """What is recorded."""
+
+
+class _Exact(StandIn):
+    __slots__ = ()
 
     def __init__(self, value: object) -> None:
         self.value = value
@@ -32,45 +42,62 @@ class _Exact:
     def __eq__(self, live: object) -> bool:
         value = self.value
         return live is value or (
-            type(live) is type(value) and live == value and _alike(live, value)
+            type(live) is type(value)
+            and live == value
+            and (type(live) is int or repr(live) == repr(value))
         )
 
 
-def _alike(one: object, other: object) -> bool:
-    return type(one) is int or repr(one) == repr(other)
+class _Converted(StandIn):
+    __slots__ = ("_kind",)
 
-
-class _Converted:
-    __slots__ = ("kind", "shadow")
-
-    def __init__(self, value: object) -> None:
-        self.kind = type(value)
-        self.shadow = shadow_of(convert(value))
+    def __init__(self, kind: type, shadow: object) -> None:
+        self._kind, self.value = kind, shadow
 
     def __eq__(self, live: object) -> bool:
-        return type(live) is self.kind and bool(self.shadow == convert(live))
+        return type(live) is self._kind and bool(self.value == convert(live))
 
 
-def shadow_of(value: Any, exact: bool = True) -> Any:
-    """Only for values that packed whole, which shows that they have no cycle."""
-    kind = type(value)
-    if kind in IMMUTABLE:
-        loose = exact and kind in _LOOSE and (kind is not float or value.is_integer())
-        return _Exact(value) if loose else value
-    if kind is dict:
-        return {
-            key: item
-            if item is None or type(item) is str
-            else shadow_of(item, exact and key not in _COUNTED)
-            for key, item in value.items()
-        }
-    if kind is list or kind is tuple:
-        return kind([shadow_of(item, exact) for item in value])
-    if kind is set or kind is frozenset:
-        return frozenset(value)
-    if kind is Instance or kind is Message:
-        return kind(*(shadow_of(getattr(value, each.name)) for each in dataclasses.fields(value)))
-    return _Converted(value)
+class Copier:
+    """Makes the shadow of one value. It raises on a cycle, and past the limits of a value."""
+
+    _items = 0
+    size = 0
+    """Roughly the length of the texts in it."""
+
+    def shadow(self, value: Any, shared: frozenset[type] = _STRICT, depth: int = 0) -> Any:
+        """Values of the `shared` classes are their own shadows."""
+        kind = type(value)
+        if kind in IMMUTABLE:
+            loose = kind not in shared and (kind is not float or value.is_integer())
+            return _Exact(value) if loose else value
+        if (depth := depth + 1) > limits.VALUE_DEPTH or self._items > limits.VALUE_ITEMS:
+            raise RecursionError
+        if kind is dict:
+            if not value:
+                return {}
+            copy = value.copy()
+            self._items += len(copy)
+            for key, item in copy.items():
+                if type(item) not in shared:
+                    copy[key] = self.shadow(item, IMMUTABLE if key in _COUNTED else shared, depth)
+            self.size += sum(map(length_hint, copy.values()))
+            return copy
+        if kind is list or kind is tuple:
+            if not value:
+                return kind()
+            self._items += len(value)
+            if self._items > limits.VALUE_ITEMS:
+                raise RecursionError
+            items = [self.shadow(item, shared, depth) for item in value]
+            self.size += sum(map(length_hint, items))
+            return items if kind is list else tuple(items)
+        if kind is set or kind is frozenset:
+            return kind(value)
+        if kind is Instance or kind is Message:
+            parts = [getattr(value, each.name) for each in dataclasses.fields(value)]
+            return kind(*self.shadow(parts, _STRICT, depth))
+        return _Converted(kind, self.shadow(convert(value), _STRICT, depth))
 
 
 def matches(shadow: object, live: object) -> bool:

@@ -7,10 +7,9 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
 from tracer import limits
 from tracer.capture import context, payloads, policy
-from tracer.capture.journal import guarded
-from tracer.capture.memory import Taken
+from tracer.capture.journal import Later, guarded
+from tracer.capture.versions import Taken
 from tracer.recording.events import Hidden, Kind, SpanEnd, SpanStart, SpanStatus
-from tracer.recording.values import Digest
 
 
 class OpenSpan(ABC):
@@ -23,6 +22,9 @@ class OpenSpan(ABC):
     """Whether the fields of its input and output are named like state keys."""
     paused = False
     """Whether its own code raised a pause."""
+    result: Any = None
+    start: SpanStart | None = None
+    overhead = 0
 
     def __init__(self, place: context.Place, kind: Kind, name: str, rules: policy.Rules) -> None:
         self.place = place
@@ -32,9 +34,6 @@ class OpenSpan(ABC):
         self.name = name
         self.rules = rules
         self.hides = any(rules)
-        self.result: Any = None
-        self.overhead = 0
-        self.start: SpanStart | None = None
 
     @abstractmethod
     def opening(self, start: SpanStart) -> None: ...
@@ -44,20 +43,23 @@ class OpenSpan(ABC):
 
     def __enter__(self) -> None:
         self.open()
-        self._token = context.current.set(context.Place(self.place.scope, self))
+        self._outer = context.current.get()
+        context.current.set(context.Place(self.place.scope, self))
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        context.leave(self._token)
+        context.current.set(self._outer)
         self.close(error)
 
     @guarded
     def open(self) -> None:
-        journal, (scope, parent, attempt) = self.journal, self.place
-        began = journal.now()
+        journal, place = self.journal, self.place
+        scope, parent, attempt = place.scope, place.span, place.attempt
+        began = journal.now() if parent and not attempt else None
         if self.id >= limits.SPANS_PER_RUN:
-            journal.dropped += 1
+            journal.feed.dropped += 1
             return
-        scope.covered = scope.covered or self.hides
+        if self.hides:
+            scope.covered = True
         parent_id = parent.id if parent else None
         start = SpanStart(
             self.id, 0, self.kind, self.name, scope.id, scope.step, parent_id, attempt
@@ -66,15 +68,17 @@ class OpenSpan(ABC):
         start.at = journal.now()
         journal.emit(start)
         self.start = start
-        if parent and not attempt:
+        if parent and began is not None:
             parent.overhead += start.at - began
 
     @guarded
     def close(self, error: BaseException | None) -> None:
         journal = self.journal
-        end = SpanEnd(self.id, journal.now(), status_of(error), overhead=self.overhead)
-        end.caught_pause = self.paused and end.status != "interrupted"
-        journal.memory.touch()
+        end = SpanEnd(self.id, journal.now(), status_of(error))
+        end.overhead = self.overhead
+        if self.paused:
+            end.caught_pause = end.status != "interrupted"
+        journal.memory.check(True)
         if self.start is None:
             return
         try:
@@ -90,7 +94,7 @@ class OpenSpan(ABC):
 
     def shown(
         self, rules: tuple[policy.Rule, ...], taken: Taken, payload: Any
-    ) -> tuple[Digest | None, Hidden | None]:
+    ) -> tuple[Later, Hidden | None]:
         """Publish a snapshot, or what the rules make of the payload that it was taken from."""
         if not rules:
             return self.journal.publish(taken, self.keyed), None
@@ -99,6 +103,8 @@ class OpenSpan(ABC):
 
 
 def status_of(error: BaseException | None) -> SpanStatus:
+    if error is None:
+        return "ok"
     if isinstance(error, GraphInterrupt):
         return "interrupted"
-    return "ok" if error is None or isinstance(error, GraphBubbleUp) else "error"
+    return "ok" if isinstance(error, GraphBubbleUp) else "error"

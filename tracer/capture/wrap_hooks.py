@@ -9,10 +9,12 @@ from langchain_core.messages import AIMessage
 
 from tracer.capture import context, payloads
 from tracer.capture.describe import names_used
+from tracer.capture.facts import model_facts
 from tracer.capture.hooks import HookSpan
-from tracer.capture.journal import guarded
-from tracer.capture.memory import Taken, differing
+from tracer.capture.journal import changes, guarded
+from tracer.capture.memory import MESSAGE_LISTS
 from tracer.capture.spans import status_of
+from tracer.capture.versions import Taken, differing
 from tracer.recording.agents import Hook
 from tracer.recording.events import Back, Pass, SpanEnd, SpanStart
 
@@ -22,7 +24,7 @@ _JUMP = f"update.{payloads.JUMP}"
 class _Attempt:
     """Use it around a call of the handler; set `response` to what that returned."""
 
-    __slots__ = ("_span", "_token", "number", "response")
+    __slots__ = ("_outer", "_span", "number", "response")
 
     def __init__(self, span: "WrapSpan", request: Any) -> None:
         self._span = span
@@ -32,10 +34,11 @@ class _Attempt:
 
     def __enter__(self) -> None:
         place = context.Place(self._span.place.scope, self._span, self.number)
-        self._token = context.current.set(place)
+        self._outer = context.current.get()
+        context.current.set(place)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        context.leave(self._token)
+        context.current.set(self._outer)
         self._span.back(self, error)
 
 
@@ -44,6 +47,7 @@ class WrapSpan(HookSpan):
         super().__init__(place, hook, name)
         on_model = hook == "wrap_model_call"
         self._request_fields = payloads.model_request if on_model else payloads.tool_request
+        self._readers = payloads.MODEL_REQUEST if on_model else MESSAGE_LISTS
         self._response_fields = payloads.model_response if on_model else payloads.tool_response
         self._request = request
         self.attempts = itertools.count(1)
@@ -51,16 +55,19 @@ class WrapSpan(HookSpan):
         """How many calls of the handler are under way."""
         self._mutated: dict[str, None] = {}
         self._assigned: list[str] = []
-        self._response: Taken = {}
+        self._response = Taken()
         self._other_models: tuple[object, ...] = ()
 
     def opening(self, start: SpanStart) -> None:
         self._parts = payloads.request_parts(self._request)
         self._given = payloads.keys_of(self._request.state).copy()
         fields = self._request_fields(self._parts)
-        self._received = self._seen = self._left = self.journal.memory.take(fields)
-        start.messages, start.tool = payloads.count(fields), fields.get("name", "")
-        if model := fields.get("model"):
+        self.journal.memory.check(False)
+        taken = self.journal.memory.take(fields, True, self._readers)
+        self._received = self._seen = self._left = taken
+        start.messages, start.tool = taken.messages, fields.get("name", "")
+        if "model" in fields:
+            model = model_facts(fields["model"])
             start.model, start.provider = model["name"], model["provider"]
         payload = self.rules.inputs and self._payload()
         start.input, start.hidden = self.shown(self.rules.inputs, self._received, payload)
@@ -70,15 +77,17 @@ class WrapSpan(HookSpan):
         end.mutated = tuple(self._mutated)
         fields = self._response_fields(self.result) if returned else {}
         taken = self.journal.memory.take(fields)
-        end.changed = differing(self._response, taken) if returned else ()
-        self._withhold(end.changed + end.mutated)
+        if returned:
+            end.changed = changes(self._response, taken)
+            self._withhold(self._response, taken)
         if end.mutated and not self.hides:
             end.input_after = self.journal.publish(self._left)
         if self._assigned:
             kept = (key for key in self._assigned if f"update.{key}" not in fields)
             end.assigned = tuple(dict.fromkeys(kept))
         if returned:
-            end.jump = payloads.destination(fields.get(_JUMP)) if _JUMP in end.changed else None
+            if _JUMP in fields and _JUMP in differing(self._response, taken):
+                end.jump = payloads.destination(fields[_JUMP])
             end.output, end.hidden = self.shown(self.rules.outputs, taken, self.result)
 
     @guarded
@@ -87,17 +96,17 @@ class WrapSpan(HookSpan):
             return
         journal = self.journal
         event = Pass(self.id, attempt, journal.now())
-        journal.memory.touch()
+        journal.memory.check(True)
         self._check_request()
         self._inside += 1
         parts = payloads.request_parts(request)
         if (model := parts.get("model")) is not self._parts.get("model"):
             event.model_number = self._number_of(model)
         fields = self._request_fields(parts)
-        taken = journal.memory.take(fields)
-        event.changed, event.messages = differing(self._received, taken), payloads.count(fields)
-        self._withhold(event.changed)
-        event.model = fields["model"]["name"] if "model" in fields else ""
+        taken = journal.memory.take(fields, True, self._readers)
+        event.changed, event.messages = changes(self._received, taken), taken.messages
+        self._withhold(self._received, taken)
+        event.model = model_facts(model)["name"] if "model" in fields else ""
         event.request = None if self.rules.inputs else journal.publish(taken)
         journal.emit(event)
 
@@ -111,7 +120,7 @@ class WrapSpan(HookSpan):
         self._given = payloads.keys_of(self._request.state).copy()
         event = Back(self.id, attempt.number, 0, status_of(error))
         fields = {} if error else self._response_fields(attempt.response)
-        self._response = journal.memory.take(fields)
+        self._response = journal.memory.take(fields, True)
         if error is None and not self.rules.outputs:
             event.response = journal.publish(self._response)
         elif error and event.status == "error":
@@ -126,22 +135,25 @@ class WrapSpan(HookSpan):
         self._other_models += (model,)
         return len(self._other_models)
 
-    def _withhold(self, fields: tuple[str, ...]) -> None:
-        if fields:
+    def _withhold(self, before: Taken, after: Taken) -> None:
+        if self.rules.outputs:
+            fields = differing(before, after)
             self.withhold(name.partition(".")[2] for name in fields if "." in name)
 
     def _take_request(self) -> Taken:
-        return self.journal.memory.take(self._request_fields(self._parts))
+        return self.journal.memory.take(self._request_fields(self._parts), True, self._readers)
 
     def _check_request(self) -> None:
         if not self._inside:
             now = self._take_request()
-            if changed := differing(self._seen, now):
+            if now is not self._seen and (changed := differing(self._seen, now)):
+                self._withhold(self._seen, now)
                 self._seen = self._left = now
                 if self._shares_state_unread():
-                    self._withhold(changed)
-                    others = {name: now[name] for name in changed if name.startswith("state.")}
-                    self._received = self._received | others
+                    others = {
+                        name: now.fields[name] for name in changed if name.startswith("state.")
+                    }
+                    self._received = self._received.but_with(others)
                     changed = tuple(name for name in changed if name not in others)
                 self._mutated |= dict.fromkeys(changed)
             self._assigned += self.rebound(self._request.state, self._given)

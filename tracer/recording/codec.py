@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Callable
 from decimal import Decimal
 from enum import IntEnum
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -37,7 +38,11 @@ class Tag(IntEnum):
 
 
 _encode = msgspec.msgpack.Encoder().encode
+_PARTS = attrgetter(
+    "role", "content", "id", "name", "tool_calls", "tool_call_id", "status", "extra"
+)
 _TEXT_ONLY = {str}
+_AS_THEY_ARE = {type(None), bool, float}
 _COLLECTIONS: dict[type, Tag] = {tuple: Tag.TUPLE, set: Tag.SET, frozenset: Tag.FROZENSET}
 _SPELLED: dict[type, Tag] = {
     dt.datetime: Tag.DATETIME,
@@ -62,20 +67,18 @@ def _extension(tag: Tag, parts: Any) -> Ext:
     return Ext(int(tag), _encode(parts))
 
 
-def _cut(reason: str) -> Ext:
+def cut(reason: str) -> Ext:
     return _extension(Tag.CUT, reason)
 
 
 class Packer:
     """Packs one value, in bounded time. Subclasses store long text and convert live objects."""
 
-    __slots__ = ("_open", "_room", "whole")
+    __slots__ = ("_open", "_room")
 
     def __init__(self) -> None:
         self._room = limits.VALUE_ITEMS
         self._open: set[int] = set()
-        self.whole = True
-        """False once a cycle or a limit has cut the value."""
 
     def pack(self, value: Any) -> bytes:
         return _encode(self._plain(value))
@@ -95,62 +98,59 @@ class Packer:
     @staticmethod
     def reference(digest: Digest) -> Ext:
         """What `text` returns for text that it has stored apart."""
-        return Ext(Tag.TEXT.value, digest)
+        return Ext(int(Tag.TEXT), digest)
 
     def _plain(self, value: Any) -> Any:
         kind = type(value)
         if kind is str:
             return value if len(value) < LONG_TEXT and value.isascii() else self.text(value)
-        if value is None or kind is bool or kind is float:
+        if kind in _AS_THEY_ARE:
             return value
         if kind is int:
             return value if -(2**63) <= value < 2**64 else _extension(Tag.BIG_INT, hex(value))
         if (kind is dict or kind is list) and not value:
             return value
         if kind is bytes:
-            return value if len(value) <= limits.TEXT_LENGTH else _cut("too long")
-        if id(value) in self._open:
-            return self._stop("a cycle")
-        if len(self._open) >= limits.VALUE_DEPTH:
-            return self._stop("nested too deeply")
-        self._open.add(id(value))
+            return value if len(value) <= limits.TEXT_LENGTH else cut("too long")
+        outer, own = self._open, id(value)
+        if own in outer:
+            return cut("a cycle")
+        if len(outer) >= limits.VALUE_DEPTH:
+            return cut("nested too deeply")
+        outer.add(own)
         try:
             return self._compound(value, kind)
         except Exception as error:
-            return self._stop(f"{kind.__qualname__} object that raised {type(error).__name__}")
+            return cut(f"{kind.__qualname__} object that raised {type(error).__name__}")
         finally:
-            self._open.discard(id(value))
+            outer.remove(own)
 
     def _compound(self, value: Any, kind: type) -> Any:
         plain = self._plain
         if kind is dict or kind is list or kind in _COLLECTIONS:
             if len(value) > self._room:
-                return self._stop("too many items")
+                return cut("too many items")
             self._room -= len(value)
             if kind is list:
-                return list(map(plain, value))
+                return [plain(item) for item in value]
             if kind is not dict:
                 return _extension(_COLLECTIONS[kind], [plain(item) for item in value])
-            if set(map(type, value)) <= _TEXT_ONLY and "".join(value).isascii():
-                return dict(zip(value, map(plain, value.values()), strict=True))
+            if _TEXT_ONLY.issuperset(map(type, value)) and "".join(value).isascii():
+                return {key: plain(item) for key, item in value.items()}
             return _extension(Tag.MAP, [(plain(key), plain(item)) for key, item in value.items()])
         if kind is Message:
-            m = value
-            parts = (m.role, m.content, m.id, m.name, m.tool_calls, m.tool_call_id, m.status)
-            return _extension(Tag.MESSAGE, list(map(plain, (*parts, m.extra))))
+            parts = [None if part is None else plain(part) for part in _PARTS(value)]
+            return _extension(Tag.MESSAGE, parts)
         if kind is Instance:
             return _extension(Tag.INSTANCE, (value.type, plain(value.fields)))
         if kind is Cut:
-            return _cut(value.reason)
+            return cut(value.reason)
         if kind in _SPELLED:
             return _extension(_SPELLED[kind], str(value))
         if kind is dt.timedelta:
             return _extension(Tag.TIMEDELTA, (value.days, value.seconds, value.microseconds))
-        return plain(self.convert(value))
-
-    def _stop(self, reason: str) -> Ext:
-        self.whole = False
-        return _cut(reason)
+        value = self.convert(value)
+        return self._compound(value, Message) if type(value) is Message else plain(value)
 
 
 def _message(parts: list[Any]) -> Message:

@@ -15,7 +15,7 @@ from langgraph.graph import StateGraph
 from langsmith import traceable
 
 from tracer.capture import blueprints, node_hooks, wrap_hooks
-from tracer.capture.journal import report_fault
+from tracer.capture.feed import report_fault
 from tracer.recording.agents import NODE_HOOKS, WRAP_HOOKS, Hook
 
 _LIBRARIES = ("langchain", "deepagents", "langgraph")
@@ -68,4 +68,11 @@ def _traceable(*, name: str, **options: Any) -> Callable[[Any], Any]:
     if hook not in WRAP_HOOKS:
         return cast(Callable[[Any], Any], trace)
     recorded = wrap_hooks.recorded if hook == method else wrap_hooks.arecorded
-    return lambda function: trace(recorded(function, hook, middleware))
+
+    def wrap(function: Any) -> Any:
+        wrapper = recorded(function, hook, middleware)
+        # LangSmith asks at every call, and would have to unwrap it each time.
+        vars(wrapper)["__signature__"] = inspect.signature(function)
+        return trace(wrapper)
+
+    return wrap

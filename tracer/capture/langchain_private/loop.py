@@ -11,7 +11,7 @@ from langgraph.types import Command
 
 from tracer.capture import context, payloads, session
 from tracer.capture.blueprints import blueprint_of
-from tracer.capture.journal import logger, report_fault
+from tracer.capture.feed import logger, report_fault
 from tracer.capture.scopes import Invocation, Scope, open_scope
 
 _WITHHELD = "tracer_withheld"
@@ -27,6 +27,9 @@ def install() -> None:
 
 class _Followed(_loop.PregelLoop):
     _scope: Scope | None = None
+    _keys: list[str] | None = None
+    _versions: list[Any] | None = None
+    _values: dict[str, Any]
 
     def _first(self, **kwargs: Any) -> Any:
         try:
@@ -47,15 +50,16 @@ class _Followed(_loop.PregelLoop):
     def after_tick(self) -> None:
         if self._scope is None:
             return super().after_tick()
-        tasks = list(self.tasks.values())
+        tasks = [*self.tasks.values()]
         following, jump = {}, None
-        for channel, value in [write for task in tasks for write in task.writes]:
-            if channel == payloads.JUMP:
-                jump = value
-            elif channel == keys.TASKS:
-                following[value.node] = True
-            elif channel.startswith(_EDGE):
-                following[channel.removeprefix(_EDGE)] = True
+        for task in tasks:
+            for channel, value in task.writes:
+                if channel.startswith(_EDGE):
+                    following[channel.removeprefix(_EDGE)] = True
+                elif channel == payloads.JUMP:
+                    jump = value
+                elif channel == keys.TASKS:
+                    following[value.node] = True
         try:
             return super().after_tick()
         finally:
@@ -87,12 +91,13 @@ class _Followed(_loop.PregelLoop):
             self._scope.end(error)
 
     def _state(self) -> dict[str, Any]:
-        channels = self.channels
-        return {
-            key: channels[key].get()
-            for key in self.stream_keys
-            if key != payloads.JUMP and channels[key].is_available()
-        }
+        """Read again only when a channel has a new version: most steps write nothing."""
+        self._keys = names = self._keys or [key for key in self.stream_keys if key != payloads.JUMP]
+        versions = [*map(self.checkpoint["channel_versions"].get, names)]
+        if versions != self._versions:
+            self._versions, found = versions, self.channels
+            self._values = {key: found[key].get() for key in names if found[key].is_available()}
+        return self._values
 
     def _invocation(self) -> Invocation:
         configurable, metadata = self.config[keys.CONF], self.config.get("metadata", {})
