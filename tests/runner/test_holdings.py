@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 
+import pytest
 from langchain.agents import middleware as lc
 from langgraph.types import TracePolicy, omit_payload
 
 import tracer
 from tests.support.script import script
 from tracer.runner import jobs, replays, stacks
+from tracer.runner.bulk import checks
+from tracer.runner.bulk.models import Check
+from tracer.runner.bulk.plans import Plan
 from tracer.runner.models import Job, Launch
 from tracer.store import erasure
+from tracer.store.access import log
 
 
 def test_a_thread_is_erased_by_an_argument_of_its_stack(bench):
@@ -57,3 +62,34 @@ def test_a_thread_is_found_by_state_that_a_policy_kept_from_its_recording(bench)
     known, _ = bench.send("Me"), bench.send("Nobody")
 
     assert erasure.threads_holding("quillon") == [known.thread]
+
+
+@pytest.mark.parametrize("by_page", [True, False])
+def test_saved_stacks_and_checks_are_erased_by_an_argument(bench, api_as, client_as, by_page):
+    def hiding(name):
+        return stacks.Edit(add=[f'PIIMiddleware={{"pii_type": "name", "detector": "{name}"}}'])
+
+    bench.agent(script())
+    saves = [("was", "Quillon"), ("was", "Roth"), ("is", "Roth"), ("is", "Quillon")]
+    for stack, name in saves:
+        stacks.save(stack, stacks.edited(stacks.own("agent"), hiding(name)), "ana")
+    thread = bench.send("Hello").thread
+    _, kept = (checks.start([thread], Plan(edit=hiding(n)), "ana") for n in ("Quillon", "Roth"))
+
+    asked = {"value": "quillon", "reason": "Quillon asked"}
+    if by_page:
+        admin = client_as("admin")
+        page = admin.post("/audit/erase", asked)
+        assert "go too: is@2; is@1; was@1." in page.text
+        admin.post("/audit/erase/confirm", asked | {"search": "of another tab"})
+        assert len(stacks.saved()) == 2
+        admin.post("/audit/erase", asked)
+        admin.post("/audit/erase/confirm", asked | {"search": page.context["search"]})
+    else:
+        reply = api_as("admin").post("/api/v1/audit/erasures", asked, "application/json")
+        assert reply.json()["stacks"] == ["is@2", "is@1", "was@1"]
+
+    assert [each.stack.label for each in stacks.saved()] == ["was@2"]
+    assert len(stacks.versions("was")) == 1
+    assert list(Check.objects.all()) == [kept]
+    assert {entry.reason for entry in log.entries("erase")} == {"‹the erased value› asked"}

@@ -143,7 +143,8 @@ def get(reference: str) -> Stack:
         if number.strip() in ("", str(each.stack.version)):
             return each.stack
     latest = history[0].stack
-    raise NotFoundError(f"The stack {latest.name} has versions 1 to {latest.version} only.")
+    erased = ", less those that were erased" * (len(history) < latest.version)
+    raise NotFoundError(f"The stack {latest.name} has versions 1 to {latest.version}{erased}.")
 
 
 def versions(name: str) -> list[Version]:

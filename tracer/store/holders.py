@@ -26,27 +26,40 @@ elsewhere: set[Callable[[list[Thread]], Iterable[tuple[Thread, list[str]]]]] = s
 """From the layers above: each gives the texts that its own tables keep about some threads."""
 
 
+class Wanted:
+    """A value, in any letter case and in any spelling that masks know."""
+
+    def __init__(self, value: str) -> None:
+        value = value.strip()
+        if not _SHORTEST <= len(value) <= limits.SEARCH_LENGTH:
+            message = f"The value needs {_SHORTEST} to {limits.SEARCH_LENGTH} characters."
+            raise InvalidError.about("value", message)
+        self.masks = Masks((), settings.TRACER_PATTERNS)
+        found = self.masks.scanner.scan(value)
+        whole = (kind for start, end, kind in found if end - start == len(value))
+        self.secret = self.masks.add(value, next(whole, "value"))
+
+    def among(self, texts: Iterable[str], spellings: Iterable[Secret] = ()) -> bool:
+        """The finder is quick. The detectors then rule out "al@x.example" in "val@x.example"."""
+        finder = Finder([self.secret, *spellings])
+        likely = (text for text in texts if any(finder.find(text)))
+        if self.secret.type == "value":
+            return any(likely)
+        return any(hit.secret.key == self.secret.key for t in likely for hit in self.masks.hits(t))
+
+
 def find(value: str) -> Iterator[Thread]:
-    """The threads that hold a value, in any letter case and in any spelling that masks know."""
-    value = value.strip()
-    if not _SHORTEST <= len(value) <= limits.SEARCH_LENGTH:
-        message = f"The value needs {_SHORTEST} to {limits.SEARCH_LENGTH} characters."
-        raise InvalidError.about("value", message)
-    masks = Masks((), settings.TRACER_PATTERNS)
-    whole = (kind for start, end, kind in masks.scanner.scan(value) if end - start == len(value))
-    wanted = masks.add(value, next(whole, "value"))
+    wanted = Wanted(value)
     threads, last = Thread.objects.order_by("id"), ""
     while page := list(threads.filter(id__gt=last)[:_THREADS_A_PAGE]):
         originals = Thread.objects.filter(id__in={thread.family for thread in page})
         # "4111 1111 …" is not found by "41111111…", but its family has it as a secret.
         spellings = {
-            each.id: [s for s in masking.secrets_of(each) if s.key == wanted.key]
+            each.id: [s for s in masking.secrets_of(each) if s.key == wanted.secret.key]
             for each in originals
         }
         for thread, texts in _texts(page):
-            known = spellings.get(thread.family, [])
-            finder = Finder([wanted, *known])
-            if any(_stands_in(text, finder, masks, wanted) for text in texts):
+            if wanted.among(texts, spellings.get(thread.family, [])):
                 yield thread
         last = page[-1].id
 
@@ -54,13 +67,6 @@ def find(value: str) -> Iterator[Thread]:
 def secrets_in(threads: list[Thread], masks: Masks) -> set[Secret]:
     """The secrets that stand somewhere in the threads."""
     return {hit.secret for _, each in _texts(threads) for text in each for hit in masks.hits(text)}
-
-
-def _stands_in(text: str, finder: Finder, masks: Masks, wanted: Secret) -> bool:
-    """The finder is quick. The detectors then rule out "al@x.example" in "val@x.example"."""
-    if not any(finder.find(text)):
-        return False
-    return wanted.type == "value" or any(hit.secret.key == wanted.key for hit in masks.hits(text))
 
 
 def _texts(threads: list[Thread]) -> Iterator[tuple[Thread, Iterator[str]]]:

@@ -47,8 +47,9 @@ def test_the_api_reviews_reveals_and_shows_a_path(thread, api_as):
 def test_the_api_erases_every_thread_that_holds_a_value(thread, api_as):
     api, other = api_as("admin"), store("Nothing here")
     body = {"value": " 138 0013 8000 "}
-    assert api.post("/api/v1/audit/holders", body, JSON).json() == {"threads": [thread.id]}
-    assert api.post("/api/v1/audit/erasures", body, JSON).json() == {"threads": [thread.id]}
+    found = {"threads": [thread.id], "stacks": []}
+    assert api.post("/api/v1/audit/holders", body, JSON).json() == found
+    assert api.post("/api/v1/audit/erasures", body, JSON).json() == found
     assert list(Thread.objects.all()) == [other]
 
 

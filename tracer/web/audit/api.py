@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from ninja import Query, Router, Status
 
 from tracer.analysis.privacy.rows import Row
-from tracer.runner import replays
+from tracer.runner import erasing, replays
 from tracer.store import erasure, threads
 from tracer.store.audit import queue, reviews
 from tracer.store.audit.models import Item
@@ -85,16 +85,21 @@ def audit_report(request: Request, query: Query[schemas.AuditFilters]) -> HttpRe
     return csv_report(query.filters(), request.actor)
 
 
-@router.post("/audit/holders", auth=allow("manage"), response=schemas.ThreadIds)
+@router.post("/audit/holders", auth=allow("manage"), response=schemas.Holders)
 def find_holders(request: Request, body: schemas.ValueSearch) -> dict[str, list[str]]:
-    """The threads that hold a raw value. It is a POST, to keep the value out of any URL."""
-    return {"threads": [thread.id for thread in erasure.threads_holding(body.value)]}
+    """What holds a raw value. It is a POST, to keep the value out of any URL."""
+    return {
+        "threads": [thread.id for thread in erasure.threads_holding(body.value)],
+        "stacks": [stack.label for stack in erasing.stacks_holding(body.value)],
+    }
 
 
-@router.post("/audit/erasures", auth=allow("manage"), response=schemas.ThreadIds)
+@router.post("/audit/erasures", auth=allow("manage"), response=schemas.Holders)
 def erase_holders(request: Request, body: schemas.ValueErasure) -> dict[str, list[str]]:
-    """Erase every thread that holds a raw value, with its replays."""
-    return {"threads": erasure.erase_value(body.value, request.actor.name, body.reason)}
+    """Erase every thread that holds a raw value, with its replays, and every such saved stack."""
+    asked = body.value, request.actor.name, body.reason
+    stacks = erasing.erase(*asked)
+    return {"threads": erasure.erase_value(*asked), "stacks": stacks}
 
 
 def _value(line: Line, row: Row) -> dict[str, object]:

@@ -164,5 +164,6 @@ class ValueErasure(ValueSearch):
     reason: Text = ""
 
 
-class ThreadIds(Schema):
+class Holders(Schema):
     threads: list[str]
+    stacks: list[str]
