@@ -1,4 +1,4 @@
-"""Writes many rows with one short statement. `bulk_create` takes longer to spell its own."""
+"""Writes many rows with one statement. `bulk_create` takes longer to spell it than to run it."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -1,4 +1,4 @@
-"""Analyses the changed runs of one thread, inside a revision's transaction."""
+"""Analyses the changed runs of one thread, for a revision."""
 
 import logging
 import traceback

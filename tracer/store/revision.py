@@ -23,7 +23,7 @@ from tracer.store.signals import announce
 
 
 class Revision:
-    """`locked` is from `threads.lock`, and each run's `thread` is one of its objects."""
+    """`locked` is from `threads.lock`, or has no row yet. Each run's `thread` is in it."""
 
     def __init__(self, locked: dict[str, Thread], runs: Iterable[Run]) -> None:
         self._threads: dict[str, Thread] = {}

@@ -1,14 +1,17 @@
 """The embedded web process. It serves on a socket that it inherits from the supervisor."""
 
+import os
 import socket
 import sys
 
 import uvicorn
 
-from tracer.web.asgi import application
-from tracer.web.ingest import sharing
-
 if __name__ == "__main__":
+    # Without a pool, every request would connect to PostgreSQL anew. The imports read this.
+    os.environ.setdefault("TRACER_DATABASE_POOL", "16")
+    from tracer.web.asgi import application
+    from tracer.web.ingest import sharing
+
     sharing.helper = sharing.Helper()
     config = uvicorn.Config(
         application,
