@@ -13,7 +13,7 @@ from tracer.store.models import Run, Status, storable
 from tracer.store.sealing import seal, unseal
 
 _EXCERPT = 500
-_LARGE_RUN = 200
+_LARGE_RUN = 50
 _STATUSES = frozenset(Status.values)
 
 
