@@ -5,8 +5,7 @@ for no more than the packs after it. That is right however many processes write.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial, reduce
-from operator import or_
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +16,7 @@ from tracer import limits
 from tracer.recording.blobs import LIST, PATCH, TEXT, VALUE
 from tracer.recording.contents import Contents
 from tracer.recording.values import MISSING, Digest
-from tracer.store import bulk, keys
+from tracer.store import bulk, dialect, keys
 from tracer.store.cache import Lru
 from tracer.store.models import LargeBlob, Pack, Thread
 from tracer.store.sealing import Sealed, seal, unseal
@@ -27,7 +26,6 @@ Blobs = dict[Digest, bytes | None]
 
 _LARGE = 32 * 1024
 _MOST_LOOSE_PACKS = 64
-_CONDITIONS_A_QUERY = 200
 _BYTES_AN_ENTRY = 150
 _decode = msgspec.msgpack.Decoder(Blobs).decode
 
@@ -188,10 +186,8 @@ def _packs_after(numbers: Mapping[str, int]) -> Iterator[tuple[str, int, Sealed]
 
 
 def _conditions(numbers: Mapping[str, int]) -> Iterator[Q]:
-    """Conditions on `Pack` for each thread's packs after a number, in sizes that SQLite takes."""
+    """Conditions on `Pack` for each thread's packs after a number."""
     by_number: dict[int, list[str]] = {}
     for id_, number in numbers.items():
         by_number.setdefault(number, []).append(id_)
-    each = [Q(thread__in=ids, number__gt=number) for number, ids in by_number.items()]
-    for start in range(0, len(each), _CONDITIONS_A_QUERY):
-        yield reduce(or_, each[start : start + _CONDITIONS_A_QUERY])
+    return dialect.any_of([Q(thread__in=ids, number__gt=n) for n, ids in by_number.items()])

@@ -94,11 +94,13 @@ class HasTerms(models.Func):
 def with_any(runs: models.QuerySet[Row], phrases: Iterable[Collection[int]]) -> set[Row]:
     """The runs whose entry has every term of at least one of the phrases."""
     conditions = [models.Q(HasTerms(terms)) for terms in phrases if terms]
-    return {
-        run
-        for start in range(0, len(conditions), _CONDITIONS_A_QUERY)
-        for run in runs.filter(reduce(or_, conditions[start : start + _CONDITIONS_A_QUERY]))
-    }
+    return {run for some in any_of(conditions) for run in runs.filter(some)}
+
+
+def any_of(conditions: list[models.Q]) -> Iterator[models.Q]:
+    """The conditions joined by OR, in as many parts as SQLite needs: a query for each."""
+    for start in range(0, len(conditions), _CONDITIONS_A_QUERY):
+        yield reduce(or_, conditions[start : start + _CONDITIONS_A_QUERY])
 
 
 def lock_table(model: type[models.Model]) -> None:
