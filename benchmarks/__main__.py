@@ -30,7 +30,7 @@ PARTS = {
     help="A virtual environment with benchmarks/peers.txt installed. Without it, LangSmith is "
     "the only peer.",
 )
-@click.option("--rounds", default=5, show_default=True, help="Rounds of the CPU measurement.")
+@click.option("--rounds", default=11, show_default=True, help="Rounds of the CPU measurement.")
 @click.option("--spans", default=1_000_000, show_default=True, help="Spans behind the pages.")
 def main(parts: tuple[str, ...], peers: Path | None, rounds: int, spans: int) -> None:
     if peers and any(name != "lo" for _, name in socket.if_nameindex()):

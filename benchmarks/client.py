@@ -1,6 +1,6 @@
 """Plays conversations under one tracer, and prints the CPU milliseconds that each took.
 
-    python -m benchmarks.client TRACER WORKLOAD URL COUNT SEED sync|async
+    echo WORKLOAD COUNT SEED | python -m benchmarks.client TRACER URL sync|async
 
 It runs in the peers' environment too, so each tracer is imported only when it is chosen.
 """
@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 from benchmarks import workload
 
 WARM_UP = 3
+FIGURE = "milliseconds"
+"""Begins each answer, since the peers print too."""
 
 
 class Setup(NamedTuple):
@@ -94,8 +96,8 @@ def _open_inference(exporter: Any) -> Setup:
 SETUPS = {f.__name__: f for f in (none, tracer, langsmith, langfuse, mlflow, phoenix, otlp_files)}
 
 
-def main(name: str, shape: str, url: str, count: str, seed: str, way: str) -> None:
-    setup, first = SETUPS[name](url), int(seed)
+def main(name: str, url: str, way: str) -> None:
+    setup = SETUPS[name](url)
     runner = asyncio.Runner() if way == "async" else None
 
     def play(kind: workload.Workload, seeds: range) -> float:
@@ -108,8 +110,12 @@ def main(name: str, shape: str, url: str, count: str, seed: str, way: str) -> No
         setup.flush()
         return time.process_time() - began
 
-    play(workload.WORKLOADS["short"], range(first - WARM_UP, first))
-    print(play(workload.WORKLOADS[shape], range(first, first + int(count))) * 1000 / int(count))
+    for turn, (shape, *numbers) in enumerate(map(str.split, sys.stdin)):
+        count, first = map(int, numbers)
+        if turn == 0:
+            play(workload.WORKLOADS["short"], range(first - WARM_UP, first))
+        seconds = play(workload.WORKLOADS[shape], range(first, first + count))
+        print(FIGURE, seconds * 1000 / count, flush=True)
 
 
 if __name__ == "__main__":

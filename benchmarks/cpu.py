@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack
 from statistics import median
 
 import httpx
@@ -13,7 +14,7 @@ from benchmarks import servers
 from benchmarks.harness import ROOT, Bench, table
 from benchmarks.workload import WORKLOADS
 
-COUNTS = {"short": 100, "fat": 20, "long": 1, "loop": 3}
+COUNTS = {"short": 50, "fat": 10, "long": 1, "loop": 2}
 
 
 def measure(bench: Bench) -> None:
@@ -32,21 +33,30 @@ def measure(bench: Bench) -> None:
 def _rows(
     bench: Bench, server: servers.Running, sink: str, peers: list[str]
 ) -> Iterator[list[object]]:
-    for way in ("sync", "async"):
-        for shape, count in COUNTS.items():
-            times = defaultdict(list)
-            for turn in range(bench.rounds):
-                # The slower peers, whose figures set no goal, are measured once.
-                names = ["none", "tracer", *(peers if (turn, way) == (0, "sync") else peers[:1])]
-                for name in random.sample(names, len(names)):
-                    url = server.url if name == "tracer" else sink
-                    times[name].append(bench.play(name, shape, url, count, way, server.token))
-                    if name == "tracer":
-                        servers.check_spans(server, count, count * WORKLOADS[shape].spans)
-                    elif name != "none" and not httpx.get(f"{sink}/spans", timeout=300).json():
-                        raise RuntimeError(f"{name} sent nothing.")
-            base = median(times.pop("none"))
-            added = {name: median(found) - base for name, found in times.items()}
-            others = [added.get(name, "") for name in peers]
-            ratio = added["langsmith"] / added["tracer"]
-            yield [f"{shape}, {way}", base, added["tracer"], *others, ratio]
+    """The clients take short turns, and each round is compared with its own baseline."""
+    for way, others in (("sync", peers), ("async", peers[:1])):
+        with ExitStack() as stack:
+            urls = {"none": "", "tracer": server.url} | dict.fromkeys(others, sink)
+            clients = {
+                name: stack.enter_context(bench.client(name, url, way, server.token))
+                for name, url in urls.items()
+            }
+            for shape, count in COUNTS.items():
+                bases, added = [], defaultdict(list)
+                for turn in range(bench.rounds):
+                    # The slower peers, whose figures set no goal, are measured once.
+                    names = list(clients)[: 3 if turn else None]
+                    random.shuffle(names)
+                    times = {}
+                    for name in names:
+                        times[name] = clients[name](shape, count)
+                        if name == "tracer":
+                            servers.check_spans(server, count, count * WORKLOADS[shape].spans)
+                        elif name in others and not httpx.get(f"{sink}/spans", timeout=300).json():
+                            raise RuntimeError(f"{name} sent nothing.")
+                    bases.append(times.pop("none"))
+                    for name, time in times.items():
+                        added[name].append(time - bases[-1])
+                cost = {name: median(found) for name, found in added.items()}
+                row = [cost.get(name, "") for name in ("tracer", *peers)]
+                yield [f"{shape}, {way}", median(bases), *row, cost["langsmith"] / cost["tracer"]]

@@ -5,10 +5,14 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.client import FIGURE
+
+Play = Callable[[str, int], float]
 ROOT = Path(__file__).parent.parent
 NO_TELEMETRY = {
     "LANGSMITH_TRACING": "false",
@@ -29,22 +33,29 @@ class Bench:
     rounds: int
     spans: int
 
-    def play(
-        self, tracer: str, shape: str, url: str, count: int, way: str = "sync", token: str = ""
-    ) -> float:
-        """Play conversations with fresh text in a new process. Returns its CPU ms for each."""
+    @contextmanager
+    def client(self, tracer: str, url: str, way: str = "sync", token: str = "") -> Iterator[Play]:
+        """A process that plays conversations with fresh text, and tells its CPU ms for each."""
         own = tracer in ("none", "tracer", "langsmith") or self.peers is None
         python = sys.executable if own else self.peers / "bin" / "python"
-        arguments = map(str, (tracer, shape, url, count, next(_seeds), way))
         mine = {"TRACER_TOKEN": token, "TRACER_DATA": str(self.folder / "client")}
-        done = subprocess.run(
-            [python, "-m", "benchmarks.client", *arguments],
+        with subprocess.Popen(
+            [python, "-m", "benchmarks.client", tracer, url, way],
             env=os.environ | NO_TELEMETRY | mine,
             cwd=ROOT,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            check=True,
-        )
-        return float(done.stdout.split()[-1])
+            text=True,
+        ) as process:
+
+            def play(shape: str, count: int) -> float:
+                print(shape, count, next(_seeds), file=process.stdin, flush=True)
+                for line in process.stdout:
+                    if line.startswith(FIGURE):
+                        return float(line.removeprefix(FIGURE))
+                raise RuntimeError(f"The client for {tracer} failed.")
+
+            yield play
 
     def subfolder(self, name: str) -> Path:
         path = self.folder / f"{name}-{next(_seeds)}"

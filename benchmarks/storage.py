@@ -110,7 +110,8 @@ def _tracer(bench: Bench, server: servers.Running, figures: Figures) -> Figures:
     servers.check_spans(server, count, count * short.spans)
     for shape, count in TRACER_COUNTS.items():
         before = server.disk_bytes()
-        bench.play("tracer", shape, server.url, count, token=server.token)
+        with bench.client("tracer", server.url, token=server.token) as play:
+            play(shape, count)
         share = count + WARM_UP if shape == "short" else count
         figures.kb[shape] = (server.disk_bytes() - before) / share / 1000
     return figures
@@ -119,7 +120,8 @@ def _tracer(bench: Bench, server: servers.Running, figures: Figures) -> Figures:
 def _otlp_requests(bench: Bench, shape: str) -> list[tuple[bytes, int]]:
     """Each request's body and number of spans. The first is the client's warm-up."""
     folder = bench.subfolder("otlp")
-    bench.play("otlp_files", shape, str(folder), PEER_COUNTS[shape])
+    with bench.client("otlp_files", str(folder)) as play:
+        play(shape, PEER_COUNTS[shape])
     return [(path.read_bytes(), int(path.name.split("-")[1])) for path in sorted(folder.iterdir())]
 
 

@@ -38,7 +38,7 @@ def here() -> Place | None:
     config = var_child_runnable_config.get()
     scope: Scope | None = config.get("configurable", {}).get(SCOPE_KEY) if config else None
     if scope and (place is None or scope.outer is place):
-        place = scope.top
+        place = Place(scope, scope.parent)
     return place if place and not place.scope.journal.ended else None
 
 

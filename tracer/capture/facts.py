@@ -16,12 +16,12 @@ _models: dict[int, tuple[object, dict[str, Any], dict[str, Any]]] = {}
 
 def model_facts(model: Any) -> dict[str, Any]:
     """The model's name, provider and sampling settings. Do not change the result."""
-    while isinstance(model, _WRAPPERS):
-        model = model.bound if isinstance(model, RunnableBinding) else model.runnable
     attributes = getattr(model, "__dict__", {})
     known = _models.get(id(model))
     if known and known[1] == attributes:
         return known[2]
+    if isinstance(model, _WRAPPERS):
+        return model_facts(model.bound if isinstance(model, RunnableBinding) else model.runnable)
     remember_keys(model)
     parameters = tracing_parameters(model)
     name = parameters.get("ls_model_name") or attributes.get("model") or type(model).__name__

@@ -50,7 +50,8 @@ class ThreadMemory:
 
     def let_go(self, earlier: Watch | None = None) -> None:
         """Hold and trust no live object, but for the constants of an earlier watch."""
-        self._watch = Watch(earlier)
+        self.watch = Watch(earlier)
+        """What was taken under it holds for as long as it is the current one."""
         self._trusted: list[Any] = []
         """The history's live messages, while they are watched."""
 
@@ -61,14 +62,14 @@ class ThreadMemory:
 
     def check(self, messages_too: bool) -> None:
         """Notice changes in place. Messages cost most, so ask only after the program's code ran."""
-        if not self._watch.holds(messages_too):
+        if not self.watch.holds(messages_too):
             self.let_go()
 
     def take(
         self, fields: Mapping[str, Any], watched: bool = False, readers: Readers = MESSAGE_LISTS
     ) -> Taken:
         """The fields as of the last check. `watched` says that they will be looked at again."""
-        watch = self._watch
+        watch = self.watch
         key = (*fields, *map(id, fields.values()), id(readers))
         if (taken := watch.taken.get(key)) is None:
             taken, known = Taken(), watch.known
@@ -86,17 +87,14 @@ class ThreadMemory:
 
     def take_state(self, state: Mapping[str, Any]) -> Taken:
         """Take the graph's own state, whose messages become the history."""
-        key = (*state, *map(id, state.values()), id(MESSAGE_LISTS))
-        if (taken := self._watch.taken.get(key)) and taken.is_state and self._watch.holds(False):
-            return taken
         trusted, live = self._trusted, state.get("messages")
-        self.let_go(self._watch)
+        self.let_go(self.watch)
         if type(live) is list and (history := self._messages(live, same := _same(trusted, live))):
             _share_texts(history.shadows[same:], live[same:])
             self._history, self._trusted = history, [*live]
-            self._watch.add_objects(live, vars, history.shadows)
-            self._watch.add_value(live, self._trusted)
-            self._watch.known[as_messages, id(live)] = history
+            self.watch.add_objects(live, vars, history.shadows)
+            self.watch.add_value(live, self._trusted)
+            self.watch.known[as_messages, id(live)] = history
         taken = self.take(state, True)
         taken.is_state = True
         return taken
@@ -111,7 +109,7 @@ class ThreadMemory:
             key, kind = name.rpartition(".")[2], type(read)  # A state key has several prefixes.
             found = self._version((key, kind), read, read, key in _STEADY or kind is bool)
             if reader is None and kind in IMMUTABLE:
-                self._watch.add_constant(value, found)
+                self.watch.add_constant(value, found)
             elif watch and reader:
                 watch.add_objects([value], reader, [found.shadow])
             elif watch:

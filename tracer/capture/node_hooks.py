@@ -23,18 +23,16 @@ class NodeSpan(HookSpan):
     def opening(self, start: SpanStart) -> None:
         self._given = payloads.keys_of(self._state).copy()
         self._fields = payloads.state(self._given)
-        self.journal.memory.check(False)
-        self._taken = self.journal.memory.take(self._fields, True)
+        memory = self.journal.memory
+        memory.check(False)
+        self._taken, self._watch = memory.take(self._fields, True), memory.watch
         start.messages = self._taken.messages
         payload = self.rules.inputs and self.without_withheld(self._state)
         start.input, start.hidden = self.shown(self.rules.inputs, self._taken, payload)
 
     def closing(self, end: SpanEnd, returned: bool) -> None:
-        after = self.journal.memory.take(self._fields)
-        if after is not self._taken and (mutated := differing(self._taken, after)):
-            end.mutated = mutated
-            self.withhold(end.mutated)
-            end.input_after = None if self.hides else self.journal.publish(after, keyed=True)
+        if self._watch is not self.journal.memory.watch:
+            self._compare(end)
         if not returned:
             return
         update = payloads.update(self.result)
@@ -42,6 +40,13 @@ class NodeSpan(HookSpan):
             end.assigned = tuple(key for key in keys if key not in update)
         if self.result is not None or self.rules.outputs:
             self._returned(end, update)
+
+    def _compare(self, end: SpanEnd) -> None:
+        after = self.journal.memory.take(self._fields)
+        end.mutated = differing(self._taken, after)
+        if end.mutated:
+            self.withhold(end.mutated)
+            end.input_after = None if self.hides else self.journal.publish(after, keyed=True)
 
     def _returned(self, end: SpanEnd, update: payloads.Fields) -> None:
         taken = self.journal.memory.take(update)

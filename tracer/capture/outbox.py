@@ -65,8 +65,8 @@ class Outbox:
         self._dropped = 0
 
     @property
-    def has_events(self) -> bool:
-        return bool(self.unpacked or self._full or self._draft.parts)
+    def has_packed(self) -> bool:
+        return bool(self._full or self._draft.parts)
 
     def wake(self) -> None:
         """There is something to take."""

@@ -50,11 +50,12 @@ class Scope:
         self.blueprint = blueprint
         self.id = next(journal.scope_ids)
         self.outer = context.current.get()
-        self.top = context.Place(self, parent.span if parent else None)
+        self.parent = parent.span if parent else None
         self.step = 0
         self.covered = False
         """Whether a policy covers a span of this step, whose effect the step must not show."""
         self._state = Taken()
+        self._looked: tuple[object, object] = (None, None)
 
     @guarded
     def start(self, invocation: Invocation) -> None:
@@ -63,10 +64,9 @@ class Scope:
         for key in invocation.withheld:
             journal.withheld.setdefault(key, "")
         journal.memory.let_go()
-        self._state = journal.memory.take_state(invocation.state)
+        self._look(invocation.state)
         if self.id:
-            parent = self.top.span
-            journal.emit(SubAgent(self.id, parent.id if parent else None, agent))
+            journal.emit(SubAgent(self.id, self.parent.id if self.parent else None, agent))
             return
         hides = journal.options.hides
         start = RunStart(time.time_ns() // 1000 - journal.now(), agent, self._published())
@@ -85,7 +85,7 @@ class Scope:
         covered, self.covered = self.covered, False
         before = self._state
         shown = None if covered else self._published()
-        self._state = after = self.journal.memory.take_state(state)
+        after = self._look(state)
         event = Step(
             self.id, step, node, shown, shown, (), (before.messages, after.messages), following
         )
@@ -98,7 +98,7 @@ class Scope:
 
     @guarded
     def leaving(self, state: Mapping[str, Any]) -> None:
-        self._state = self.journal.memory.take_state(state)
+        self._look(state)
 
     def end(self, error: BaseException | None) -> None:
         if not self.id:
@@ -117,6 +117,14 @@ class Scope:
                 end.interrupts = journal.snapshot(payloads.interrupts(error))
         finally:
             journal.close(end)
+
+    def _look(self, state: Mapping[str, Any]) -> Taken:
+        """The loop hands over the same mapping for as long as no step writes to the state."""
+        memory = self.journal.memory
+        if state is not self._looked[0] or memory.watch is not self._looked[1]:
+            self._state = memory.take_state(state)
+            self._looked = (state, memory.watch)
+        return self._state
 
     def _published(self) -> Later:
         if self.journal.options.hides:

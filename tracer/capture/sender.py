@@ -113,7 +113,7 @@ class Sender(Outbox):
             if self._backlog or flushing or idle:
                 self._deliver_spool(everyones=flushing)
             while parcel := self._next():
-                more = self.has_events
+                more = self.has_packed
                 self._post(parcel)
                 self._in_flight = None
                 if not more:  # What came meanwhile gathers for the next round.

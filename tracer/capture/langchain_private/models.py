@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
-from functools import wraps
+from copy import copy
 from typing import Any
 
 from langchain_core.decisions.base import BaseDecisionModel
@@ -66,9 +66,8 @@ def _watch_tokens(span: CallSpan, manager: Any) -> None:
         for handler in manager.handlers
     )
     if span.shows_tokens:
-        announce = manager.on_llm_new_token
+        announce = copy(manager).on_llm_new_token  # The manager's own would make a cycle.
 
-        @wraps(announce)
         def on_llm_new_token(token: Any, **details: Any) -> Any:
             span.token(token)
             return announce(token, **details)

@@ -60,9 +60,11 @@ def _watching_writes(span: CallSpan, config: Any) -> Any:
     if send is None:
         return config
 
+    seen = span.writes  # Holding the span would make a cycle, and keep the run's objects alive.
+
     def watched(writes: Sequence[tuple[str, Any]]) -> None:
         writes = list(writes)
-        span.writes += writes
+        seen.extend(writes)
         send(writes)
 
     span.send = watched
