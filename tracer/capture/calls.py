@@ -35,7 +35,6 @@ class CallSpan(OpenSpan):
         self._fields = fields
 
     def opening(self, start: SpanStart) -> None:
-        self.journal.memory.check(bool(self.place.span) and not self.place.attempt)
         fields = self._fields()
         if "model" in fields:
             model = model_facts(fields["model"])

@@ -72,6 +72,12 @@ def to_message(message: BaseMessage) -> Message:
     return message_of(vars(message) | (message.__pydantic_extra__ or {}))
 
 
+def is_plain_message(value: Any) -> bool:
+    """Whether it is a message whose `__dict__` says all that is recorded of it."""
+    bases = type(value).__mro__
+    return BaseMessage in bases and BaseMessageChunk not in bases and not value.__pydantic_extra__
+
+
 def message_of(own: Mapping[str, Any]) -> Message:
     """From a LangChain message's attributes."""
     others = filterfalse(_OWN_FIELDS.__contains__, own)

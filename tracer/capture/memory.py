@@ -161,7 +161,7 @@ class ThreadMemory:
         for version in versions:
             if matches(version.shadow, live):
                 return version
-        version = version_of(value, live, self._anonymizer)
+        version = version_of(value, live, versions[0] if versions else None, self._anonymizer)
         version.shared = steady
         self.size += version.size
         table[slot] = [version, *versions[: (4 * _VERSIONS if steady else _VERSIONS) - 1]]

@@ -24,7 +24,6 @@ class NodeSpan(HookSpan):
         self._given = payloads.keys_of(self._state).copy()
         self._fields = payloads.state(self._given)
         memory = self.journal.memory
-        memory.check(False)
         self._taken, self._watch = memory.take(self._fields, True), memory.watch
         start.messages = self._taken.messages
         payload = self.rules.inputs and self.without_withheld(self._state)

@@ -1,6 +1,9 @@
 """One value as a blob, with its long texts as blobs of their own."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from msgspec import Raw
 
 from tracer import limits
 from tracer.capture.convert import convert
@@ -8,6 +11,20 @@ from tracer.capture.credentials import scrub
 from tracer.capture.shadows import StandIn
 from tracer.recording import blobs, codec
 from tracer.recording.values import Digest
+
+_MANY = 16
+
+
+class _Item(NamedTuple):
+    shadow: Any
+    """Kept so that its id stays its own."""
+    packed: Raw
+    blobs: dict[Digest, bytes]
+    room: int
+
+
+Items = dict[int, _Item]
+"""What the long collections in a shadow held when it was packed, by id."""
 
 
 class _InPlace(codec.Packer):
@@ -18,11 +35,33 @@ class _InPlace(codec.Packer):
 
 
 class _TextApart(_InPlace):
-    __slots__ = ("blobs",)
+    __slots__ = ("_earlier", "_within", "blobs", "items")
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: Items) -> None:
         super().__init__()
         self.blobs: dict[Digest, bytes] = {}
+        self.items: Items = {}
+        self._earlier = earlier
+        self._within = False
+
+    def each(self, values: Collection[Any]) -> list[Any]:
+        """A collection that grows is packed at the cost of its new items."""
+        if len(values) < _MANY or self._within:
+            return super().each(values)
+        return [self.plain(v) if type(v) in codec.IMMUTABLE else self._item(v) for v in values]
+
+    def _item(self, shadow: Any) -> Raw:
+        item = self._earlier.get(id(shadow))
+        if item and item.room <= self.room:
+            self.room -= item.room
+        else:
+            others, room = self.blobs, self.room
+            self.blobs, self._within = {}, True
+            item = _Item(shadow, Raw(self.pack(shadow)), self.blobs, room - self.room)
+            self.blobs, self._within = others, False
+        self.items[id(shadow)] = item
+        self.blobs |= item.blobs
+        return item.packed
 
     def text(self, text: str) -> Any:
         if len(text) < codec.LONG_TEXT:
@@ -38,10 +77,14 @@ class _TextApart(_InPlace):
         return digest
 
 
-def pack(value: Any) -> tuple[Digest, dict[Digest, bytes]]:
-    """The digest of a value or a shadow, and every blob that it needs."""
-    packer = _TextApart()
-    return packer.keep(blobs.VALUE + packer.pack(value)), packer.blobs
+def pack(value: Any, items: Items | None) -> tuple[Digest, dict[Digest, bytes]]:
+    """The digest of a value that never changes, and every blob that it needs. Updates `items`."""
+    packer = _TextApart(items or {})
+    digest = packer.keep(blobs.VALUE + packer.pack(value))
+    if items is not None and packer.items:
+        items.clear()
+        items |= packer.items
+    return digest, packer.blobs
 
 
 def freeze(value: Any) -> Any:

@@ -8,11 +8,12 @@ program's own is asked.
 import dataclasses
 import datetime as dt
 from decimal import Decimal
-from operator import eq, length_hint
+from itertools import chain, repeat
+from operator import eq, is_, length_hint
 from typing import Any
 
 from tracer import limits
-from tracer.capture.convert import convert
+from tracer.capture.convert import convert, is_plain_message, message_of
 from tracer.recording.codec import IMMUTABLE
 from tracer.recording.values import Instance, Message
 
@@ -58,6 +59,22 @@ class _Converted(StandIn):
         return type(live) is self._kind and bool(self.value == convert(live))
 
 
+class _Attributes(StandIn):
+    """For an object that is no more than its `__dict__`, which spares converting it to compare."""
+
+    __slots__ = ("_attributes", "_kind")
+
+    def __init__(self, kind: type, attributes: dict[str, Any], value: object) -> None:
+        self._kind, self._attributes, self.value = kind, attributes, value
+
+    def __eq__(self, live: object) -> bool:
+        return (
+            type(live) is self._kind
+            and self._attributes == live.__dict__
+            and not getattr(live, "__pydantic_extra__", None)
+        )
+
+
 class Copier:
     """Makes the shadow of one value. It raises on a cycle, and past the limits of a value."""
 
@@ -65,39 +82,70 @@ class Copier:
     size = 0
     """Roughly the length of the texts in it."""
 
-    def shadow(self, value: Any, shared: frozenset[type] = _STRICT, depth: int = 0) -> Any:
-        """Values of the `shared` classes are their own shadows."""
+    def shadow(
+        self, value: Any, earlier: Any = None, shared: frozenset[type] = _STRICT, depth: int = 0
+    ) -> Any:
+        """Parts that are unchanged since an `earlier` shadow are taken from that one.
+
+        Values of the `shared` classes are their own shadows.
+        """
         kind = type(value)
         if kind in IMMUTABLE:
             loose = kind not in shared and (kind is not float or value.is_integer())
             return _Exact(value) if loose else value
+        if depth and earlier is not None and matches(earlier, value):
+            return earlier
         if (depth := depth + 1) > limits.VALUE_DEPTH or self._items > limits.VALUE_ITEMS:
             raise RecursionError
         if kind is dict:
-            if not value:
-                return {}
-            copy = value.copy()
-            self._items += len(copy)
-            for key, item in copy.items():
-                if type(item) not in shared:
-                    copy[key] = self.shadow(item, IMMUTABLE if key in _COUNTED else shared, depth)
-            self.size += sum(map(length_hint, copy.values()))
-            return copy
+            return self._dictionary(value, earlier, shared, depth) if value else {}
         if kind is list or kind is tuple:
-            if not value:
-                return kind()
-            self._items += len(value)
-            if self._items > limits.VALUE_ITEMS:
-                raise RecursionError
-            items = [self.shadow(item, shared, depth) for item in value]
-            self.size += sum(map(length_hint, items))
-            return items if kind is list else tuple(items)
+            return kind(self._list(value, earlier, shared, depth)) if value else kind()
         if kind is set or kind is frozenset:
             return kind(value)
         if kind is Instance or kind is Message:
             parts = [getattr(value, each.name) for each in dataclasses.fields(value)]
-            return kind(*self.shadow(parts, _STRICT, depth))
-        return _Converted(kind, self.shadow(convert(value), _STRICT, depth))
+            return kind(*self._list(parts, None, _STRICT, depth))
+        return self._object(value, kind, depth)
+
+    def _dictionary(
+        self, value: dict[Any, Any], earlier: Any, shared: frozenset[type], depth: int
+    ) -> dict[Any, Any]:
+        copy, earlier = value.copy(), earlier if type(earlier) is dict else {}
+        self._items += len(copy)
+        for key, item in copy.items():
+            if type(item) not in shared:
+                own = IMMUTABLE if key in _COUNTED else shared
+                copy[key] = self.shadow(item, earlier.get(key), own, depth)
+        self.size += sum(map(length_hint, copy.values()))
+        return copy
+
+    def _list(self, value: Any, earlier: Any, shared: frozenset[type], depth: int) -> list[Any]:
+        self._items += len(value)
+        if self._items > limits.VALUE_ITEMS:
+            raise RecursionError
+        if shared.issuperset(map(type, value)):
+            items = [*value]
+        else:
+            before = chain(earlier if type(earlier) is type(value) else (), repeat(None))
+            items = [self.shadow(item, next(before), shared, depth) for item in value]
+        self.size += sum(map(length_hint, items))
+        return items
+
+    def _object(self, value: Any, kind: type, depth: int) -> StandIn:
+        if is_plain_message(value):
+            attributes = self._dictionary(vars(value), None, _STRICT, depth)
+            return _Attributes(kind, attributes, message_of(attributes))
+        converted = convert(value)
+        shadow = self.shadow(converted, None, _STRICT, depth)
+        if type(converted) is Instance and _same_items(converted.fields, value):
+            return _Attributes(kind, shadow.fields, shadow)
+        return _Converted(kind, shadow)
+
+
+def _same_items(fields: dict[str, Any], value: object) -> bool:
+    own = getattr(value, "__dict__", None)
+    return own is not None and [*own] == [*fields] and all(map(is_, own.values(), fields.values()))
 
 
 def matches(shadow: object, live: object) -> bool:

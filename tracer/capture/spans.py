@@ -58,6 +58,8 @@ class OpenSpan(ABC):
         if self.id >= limits.SPANS_PER_RUN:
             journal.feed.dropped += 1
             return
+        if not attempt:  # Else the parent has just checked, as it called its handler.
+            journal.memory.check(parent is not None)
         if self.hides:
             scope.covered = True
         parent_id = parent.id if parent else None

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from langchain_core.messages import BaseMessage, BaseMessageChunk
 from msgspec import Struct
 
 from tracer.capture import packing
-from tracer.capture.convert import message_of
+from tracer.capture.convert import is_plain_message, message_of
 from tracer.capture.shadows import NEVER, Copier
 from tracer.recording import blobs
 from tracer.recording.values import Cut, Digest, rewrite
@@ -29,6 +28,8 @@ class Version(Struct, gc=False, eq=False):
     size: int
     is_message: bool = False
     """Whether `value` holds a message's attributes."""
+    items: packing.Items | None = None
+    """Handed on from each version of a value to the next."""
     shared: bool = False
     """Whether many threads send it, so that its blobs are worth keeping."""
     known_digest: Digest | None = None
@@ -44,7 +45,8 @@ class Version(Struct, gc=False, eq=False):
         return found
 
     def _pack(self) -> tuple[Digest, dict[Digest, bytes]]:
-        packed = packing.pack(message_of(self.value) if self.is_message else self.value)
+        value = message_of(self.value) if self.is_message else self.value
+        packed = packing.pack(value, self.items)
         self.known_digest, self._blobs = packed
         return packed
 
@@ -82,19 +84,21 @@ class Taken:
         return other
 
 
-def version_of(value: Any, live: Any, anonymizer: Anonymizer | None) -> Version:
+def version_of(
+    value: Any, live: Any, earlier: Version | None, anonymizer: Anonymizer | None
+) -> Version:
     """`live` is what later looks compare: the value itself, or a message's attributes."""
     copier = Copier()
     try:
-        shadow = copier.shadow(live)
+        shadow = copier.shadow(live, earlier.shadow if earlier else None)
     except Exception:
         shadow = NEVER
     size = _ENTRY_BYTES + (len(live) if type(live) in (str, bytes) else copier.size)
     if anonymizer:
         return Version(shadow, _anonymized(packing.freeze(value), anonymizer), 2 * size)
-    if shadow is NEVER or (live is not value and not _is_its_attributes(value)):
+    if shadow is NEVER or (live is not value and not is_plain_message(value)):
         return Version(shadow, packing.freeze(value), size)
-    return Version(shadow, shadow, size, live is not value)
+    return Version(shadow, shadow, size, live is not value, earlier.items if earlier else {})
 
 
 def differing(before: Taken, after: Taken) -> tuple[str, ...]:
@@ -107,10 +111,6 @@ def differing(before: Taken, after: Taken) -> tuple[str, ...]:
 
 def _differ(old: Version | Listed | None, new: Version | Listed | None) -> bool:
     return old is not new and (old is None or new is None or old.digest() != new.digest())
-
-
-def _is_its_attributes(message: BaseMessage) -> bool:
-    return not message.__pydantic_extra__ and BaseMessageChunk not in type(message).__mro__
 
 
 def _anonymized(value: Any, anonymizer: Anonymizer) -> Any:

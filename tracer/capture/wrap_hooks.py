@@ -62,7 +62,6 @@ class WrapSpan(HookSpan):
         self._parts = payloads.request_parts(self._request)
         self._given = payloads.keys_of(self._request.state).copy()
         fields = self._request_fields(self._parts)
-        self.journal.memory.check(False)
         taken = self.journal.memory.take(fields, True, self._readers)
         self._received = self._seen = self._left = taken
         start.messages, start.tool = taken.messages, fields.get("name", "")

@@ -1,7 +1,7 @@
 """Values to bytes and back, exactly: MessagePack, with extensions for what it lacks."""
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from decimal import Decimal
 from enum import IntEnum
 from operator import attrgetter
@@ -74,14 +74,14 @@ def cut(reason: str) -> Ext:
 class Packer:
     """Packs one value, in bounded time. Subclasses store long text and convert live objects."""
 
-    __slots__ = ("_open", "_room")
+    __slots__ = ("_open", "room")
 
     def __init__(self) -> None:
-        self._room = limits.VALUE_ITEMS
+        self.room = limits.VALUE_ITEMS
         self._open: set[int] = set()
 
     def pack(self, value: Any) -> bytes:
-        return _encode(self._plain(value))
+        return _encode(self.plain(value))
 
     def convert(self, value: object) -> Any:
         """Return a recordable stand-in for an object of a class that the codec does not know."""
@@ -100,7 +100,13 @@ class Packer:
         """What `text` returns for text that it has stored apart."""
         return Ext(int(Tag.TEXT), digest)
 
-    def _plain(self, value: Any) -> Any:
+    def each(self, values: Collection[Any]) -> list[Any]:
+        """The items of a list or the values of a dictionary, made plain."""
+        plain = self.plain
+        return [plain(value) for value in values]
+
+    def plain(self, value: Any) -> Any:
+        """The value in the terms of MessagePack."""
         kind = type(value)
         if kind is str:
             return value if len(value) < LONG_TEXT and value.isascii() else self.text(value)
@@ -126,18 +132,19 @@ class Packer:
             outer.remove(own)
 
     def _compound(self, value: Any, kind: type) -> Any:
-        plain = self._plain
+        plain = self.plain
         if kind is dict or kind is list or kind in _COLLECTIONS:
-            if len(value) > self._room:
+            if len(value) > self.room:
                 return cut("too many items")
-            self._room -= len(value)
+            self.room -= len(value)
             if kind is list:
-                return [plain(item) for item in value]
+                return self.each(value)
             if kind is not dict:
-                return _extension(_COLLECTIONS[kind], [plain(item) for item in value])
+                return _extension(_COLLECTIONS[kind], self.each(value))
+            items = self.each(value.values())
             if _TEXT_ONLY.issuperset(map(type, value)) and "".join(value).isascii():
-                return {key: plain(item) for key, item in value.items()}
-            return _extension(Tag.MAP, [(plain(key), plain(item)) for key, item in value.items()])
+                return dict(zip(value, items, strict=True))
+            return _extension(Tag.MAP, [*zip(map(plain, value), items, strict=True)])
         if kind is Message:
             parts = [None if part is None else plain(part) for part in _PARTS(value)]
             return _extension(Tag.MESSAGE, parts)
