@@ -6,7 +6,8 @@ from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from langchain.agents import create_agent
-from langchain.agents.middleware import TracePolicy, omit_payload
+from langchain.agents.middleware import TracePolicy, before_model, omit_payload
+from langchain.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from msgspec import Raw
 
@@ -139,7 +140,11 @@ def test_a_batch_of_a_long_live_run_reads_only_its_last_steps(transactional_db, 
     assert 7 <= sum(sizes) < 20 < last
 
 
-@pytest.mark.parametrize("policy", [None, TracePolicy(process_outputs=omit_payload)])
+HIDDEN = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
+POLICIES = [None, TracePolicy(process_outputs=omit_payload), HIDDEN]
+
+
+@pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("size", [1, 3, 7])
 def test_a_live_run_teaches_the_masks_the_same_in_batches_of_any_size(
     transactional_db, size, policy
@@ -153,6 +158,44 @@ def test_a_live_run_teaches_the_masks_the_same_in_batches_of_any_size(
 
     assert Run.objects.get().active
     assert [each.value for each in masking.current(thread).secrets] == ["tea 3"]
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("size", [1, 4])
+def test_no_batch_of_a_live_run_shows_what_a_hook_is_redacting(transactional_db, size, policy):
+    hook = redactor("Vollmer")
+    hook.trace_policy = policy
+
+    @tool
+    def owner() -> str:
+        """Names the owner."""
+        return "It belongs to Vollmer now"
+
+    [body] = talk("Go", middleware=[hook], tools=[owner], replies=[calls("owner", {}), "Done"])
+
+    for each in split(body, *range(size, len(parts(body)[0].events), size)):
+        assert "Vollmer" not in everything_shown(deliver([each]))
+
+
+def test_a_live_run_is_no_longer_found_by_a_word_once_a_hook_redacts_it(transactional_db):
+    @before_model
+    def late(state, runtime):
+        first, *others = state["messages"]
+        text = first.text.replace("Ingrid Vollmer", "[NAME]")
+        return {"messages": [first.model_copy(update={"content": text})]} if others else None
+
+    padding = "a " * 245  # The excerpt of the question ends inside the name.
+    question = padding + "Ingrid Vollmer"
+    [body] = talk(question, **TOOL_USE | {"middleware": [late]})
+    called = place_of(body, lambda event: getattr(event, "kind", "") == "model") + 1
+    before, after, _ = split(body, called, len(parts(body)[0].events) - 1)
+
+    deliver([before])
+    assert questions(q="vollmer")
+    deliver([after])
+
+    assert questions(q="vollmer") == []
+    assert questions() == [padding + "‹name 1›"]
 
 
 def test_a_large_text_is_stored_once_and_read_only_when_asked_for():

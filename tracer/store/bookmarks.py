@@ -19,8 +19,7 @@ class Bookmark(NamedTuple):
 
     def moved_on(self, events: list[AnyEvent | None], tail: Recording) -> "Bookmark | None":
         """The last such point in a tail that has been learned. None if the run has none."""
-        # What a hidden hook redacted is found by comparing the spans before and after it.
-        if tail.unplaced or any(map(changed_unseen, tail.spans)):
+        if needs_whole_run(tail):
             return None
         found, spans, unfinished = self, self.spans, set()
         for seq, event in enumerate(events[1:], self.seq):
@@ -32,3 +31,8 @@ class Bookmark(NamedTuple):
             elif type(event) is Step and event.scope == 0 and not unfinished:
                 found = Bookmark(seq + 1, spans)
         return found
+
+
+def needs_whole_run(tail: Recording) -> bool:
+    """What a hidden hook redacted is found by comparing the spans before and after it."""
+    return bool(tail.unplaced) or any(map(changed_unseen, tail.spans))

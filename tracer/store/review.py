@@ -19,7 +19,7 @@ from tracer.recording.runs import Recording, assemble
 from tracer.store import annotations, chunks, code, indexing, raw, reports
 from tracer.store.audit import ledger
 from tracer.store.audit.models import Item
-from tracer.store.bookmarks import Bookmark
+from tracer.store.bookmarks import Bookmark, needs_whole_run
 from tracer.store.content import Shelf
 from tracer.store.masking import Learner
 from tracer.store.models import Entry, Run
@@ -58,7 +58,7 @@ class Review:
         run, since = run_log.run, self._bookmarks.pop(run_log.run.id, _START)
         is_followed = run.active and run_log.gap is None
         read = self._assemble(run_log, since if is_followed else _START)
-        if read.since != _START and read.recording.unplaced:
+        if read.since != _START and needs_whole_run(read.recording):
             read = self._assemble(run_log, _START)
         recording = read.recording
         _tolerate(run, lambda: self._masks.learn(recording), None)

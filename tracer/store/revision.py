@@ -89,7 +89,9 @@ class Revision:
         """
         runs = [run for run in self._changed.values() if run.id not in self._reported]
         self._learn(runs)
-        unmasked = self._include(self._unmasked())
+        stale = self._unmasked()
+        self._reindex.update(run.id for run in stale)
+        unmasked = self._include(self._own(stale))
         self._learn(unmasked)
         self._report(runs + unmasked)
 
@@ -146,7 +148,7 @@ class Revision:
         return [run for run in lacking if is_supplied(run, self._shelves[run.thread_id])]
 
     def _unmasked(self) -> list[Run]:
-        """Earlier runs that were indexed with the words of what is now known to be a secret."""
+        """The runs that were indexed with the words of what is now known to be a secret."""
         wanted = {
             family: [terms.hashes(terms.words(each.value)) for each in learner.new]
             for family, learner in self._learners.items()
@@ -154,13 +156,14 @@ class Revision:
         }
         if not wanted:
             return []
-        others = Run.objects.filter(thread__family__in=wanted).exclude(id__in=self._changed)
+        over = [run.id for run in self._changed.values() if not run.active]
+        others = Run.objects.filter(thread__family__in=wanted).exclude(id__in=over)
         found: list[Run] = []
         for family in set(others.values_list("thread__family", flat=True)):
             found += dialect.with_any(others.filter(thread__family=family), wanted[family])
         if strangers := {run.thread_id for run in found} - self._threads.keys():
             self._threads |= Thread.objects.in_bulk(strangers)
-        return self._own(found)
+        return found
 
     def _own(self, runs: Iterable[Run]) -> list[Run]:
         """Those that this revision does not hold yet, joined to its threads."""
