@@ -184,6 +184,23 @@ def test_retention_is_off_until_set_and_spares_recent_and_busy_threads(settings)
     assert set(questions(status="completed")) == {"Recent", "Busy"}
 
 
+def test_retention_spares_a_run_that_is_stored_while_it_waits_for_the_lock(settings, monkeypatch):
+    first, second = talk("Old", "New")
+    deliver([first])
+    Thread.objects.update(updated=timezone.now() - timedelta(days=31))
+    settings.TRACER_RETENTION_DAYS = 30
+
+    def overtaken(ids):
+        monkeypatch.undo()
+        ingest(second)
+        return threads.lock(ids)
+
+    monkeypatch.setattr(threads, "lock", overtaken)
+
+    assert erasure.expire() == 0
+    assert questions() == ["New", "Old"]
+
+
 def test_retention_spares_a_thread_that_goes_on_while_others_are_erased(settings, monkeypatch):
     store("One"), store("Two")
     Thread.objects.update(updated=timezone.now() - timedelta(days=31))

@@ -50,9 +50,11 @@ def expire() -> int:
     old = Thread.objects.filter(updated__lt=timezone.now() - timedelta(days=days))
     busy = Run.objects.filter(status__in=ACTIVE).values("thread__family")
     idle, count = old.exclude(family__in=busy).values_list("id", flat=True), 0
-    # Asked anew each time, since a thread may go on while a large backlog is erased.
     while ids := list(idle[:_THREADS_A_TRANSACTION]):
-        count += len(_erase(ids, "retention", f"After {days} days"))
+        with transaction.atomic():
+            threads.lock(ids)
+            # Asked again under the lock, since a batch may have been stored in the meantime.
+            count += len(_erase(list(idle.filter(id__in=ids)), "retention", f"After {days} days"))
     if count:
         dialect.scrub()  # It may erase every minute: too often to rewrite the search index too.
     return count
