@@ -65,6 +65,16 @@ def test_a_range_counts_the_same_runs_that_its_filter_lists():
     assert 3 * 3600 <= stats.ingest_lag() < 4 * 3600
 
 
+def test_a_percentile_never_exceeds_the_total_and_that_of_one_call_is_exact():
+    def use(*times):
+        report = Report(Summary(hooks=(HookUse(*HOOK, len(times), own_us=list(times)),)))
+        return Totals.of(report).hooks[HOOK]
+
+    for time in range(2000):
+        assert use(time).percentile(0.5) == use(time).percentile(0.95) == time
+        assert use(0, time).percentile(0.95) <= time
+
+
 def test_percentiles_of_added_totals_are_near_the_true_ones():
     rng = random.Random(0)
     times = [[round(rng.lognormvariate(7, 2)) + 20 for _ in range(50)] for _ in range(40)]

@@ -31,11 +31,14 @@ class HookTotals(Struct, array_like=True):
 
     def percentile(self, share: float) -> int | None:
         """The own time, in microseconds, that `share` (such as 0.95) of the calls are within."""
-        left = share * sum(self.histogram.values())
+        count = sum(self.histogram.values())
+        left = share * count
         for bucket in sorted(self.histogram):
             left -= self.histogram[bucket]
             if left <= 0:
-                return round(math.exp2(bucket / _BUCKETS_A_DOUBLING))
+                # The middle of a bucket may be more than all the calls took together.
+                middle = round(math.exp2(bucket / _BUCKETS_A_DOUBLING))
+                return self.own_us if count == 1 else min(middle, self.own_us)
         return None
 
 
