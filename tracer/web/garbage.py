@@ -5,10 +5,14 @@ all in vain, and moves them to where only a full collection frees them.
 """
 
 import gc
+from time import process_time
 
 _WORTH_COLLECTING, _TOO_MANY = 10_000, 300_000
 _ROUNDS = 4
 """How many collections of a generation there are to one of the next."""
+_LONGEST_WORK_SECONDS = 0.05
+"""A few objects may hold a huge text. The collector counts no bytes, but making them takes time."""
+_last = 0.0
 
 
 def settle() -> None:
@@ -18,6 +22,8 @@ def settle() -> None:
 
 
 def collect() -> None:
+    global _last
     young, middle, old = gc.get_count()
-    if young >= _WORTH_COLLECTING:
+    if young >= _WORTH_COLLECTING or process_time() - _last >= _LONGEST_WORK_SECONDS:
         gc.collect(2 if old >= _ROUNDS else 1 if middle >= _ROUNDS else 0)
+        _last = process_time()

@@ -21,9 +21,9 @@ def _serve(pipe: Connection) -> None:
     changed: list[Changed] = []
     runs_changed.connect(lambda changes, **_: changed.extend(changes), weak=False)
     garbage.settle()
-    pipe.send_bytes(b"ready")
     # The web process meets the same fault when it takes the batch back, and reports it.
     with suppress(Exception):
+        pipe.send_bytes(b"ready")
         while pipe.poll(_IDLE_SECONDS):
             receipt = ingest(pipe.recv_bytes())
             pipe.send_bytes(msgspec.msgpack.encode((receipt, changed)))
