@@ -16,7 +16,7 @@ from tests.support.bench import Played
 from tests.support.openai_server import Fails, calls
 from tests.support.script import ask, script
 from tracer.errors import ConflictError, InvalidError
-from tracer.runner import jobs, replays, stacks, vetting
+from tracer.runner import jobs, replays, saved_stacks, stacks, vetting
 from tracer.runner.worker import building
 from tracer.store import raw
 
@@ -418,7 +418,12 @@ def test_a_mask_in_an_edited_argument_stands_for_the_value_that_it_held(bench, m
     assert second.sent() == ["Ask [NAME] about [NAME]"]
     assert stacks.current(second.thread).entries[0].arguments["label"] == "‹name 1›"
     with pytest.raises(InvalidError, match="cannot hold ‹name 1›"):
-        stacks.save("hidden", shown, "ana")
+        saved_stacks.save("hidden", shown, "ana")
+
+    base = stacks.resolve(original.thread, stacks.Edit(add=['hide={"values": ["a@b.example"]}']))
+    shown = replays.masked(base, original.thread)
+    third = replays.start(original.thread, shown, replays.Options(), "ana", base=base)
+    assert stacks.current(third) == base != shown
 
     def vet(agent, entry):
         problem = building.refusal_of(agent, entry)

@@ -8,7 +8,7 @@ from langgraph.types import TracePolicy, omit_payload
 
 import tracer
 from tests.support.script import script
-from tracer.runner import jobs, replays, stacks
+from tracer.runner import jobs, replays, saved_stacks, stacks
 from tracer.runner.bulk import checks
 from tracer.runner.bulk.models import Check
 from tracer.runner.bulk.plans import Plan
@@ -72,7 +72,7 @@ def test_saved_stacks_and_checks_are_erased_by_an_argument(bench, api_as, client
     bench.agent(script())
     saves = [("was", "Quillon"), ("was", "Roth"), ("is", "Roth"), ("is", "Quillon")]
     for stack, name in saves:
-        stacks.save(stack, stacks.edited(stacks.own("agent"), hiding(name)), "ana")
+        saved_stacks.save(stack, stacks.edited(stacks.own("agent"), hiding(name)), "ana")
     thread = bench.send("Hello").thread
     _, kept = (checks.start([thread], Plan(edit=hiding(n)), "ana") for n in ("Quillon", "Roth"))
 
@@ -82,14 +82,14 @@ def test_saved_stacks_and_checks_are_erased_by_an_argument(bench, api_as, client
         page = admin.post("/audit/erase", asked)
         assert "go too: is@2; is@1; was@1." in page.text
         admin.post("/audit/erase/confirm", asked | {"search": "of another tab"})
-        assert len(stacks.saved()) == 2
+        assert len(saved_stacks.latest()) == 2
         admin.post("/audit/erase", asked)
         admin.post("/audit/erase/confirm", asked | {"search": page.context["search"]})
     else:
         reply = api_as("admin").post("/api/v1/audit/erasures", asked, "application/json")
         assert reply.json()["stacks"] == ["is@2", "is@1", "was@1"]
 
-    assert [each.stack.label for each in stacks.saved()] == ["was@2"]
-    assert len(stacks.versions("was")) == 1
+    assert [each.stack.label for each in saved_stacks.latest()] == ["was@2"]
+    assert len(saved_stacks.versions("was")) == 1
     assert list(Check.objects.all()) == [kept]
     assert {entry.reason for entry in log.entries("erase")} == {"‹the erased value› asked"}

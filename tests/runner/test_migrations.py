@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from tracer.runner import orders, stacks
+from tracer.runner import orders, saved_stacks
 from tracer.runner.orders import Entry, Stack
 
 BEFORE = ("runner", "0002_vetting")
@@ -24,10 +24,10 @@ def test_stacks_that_were_saved_in_the_clear_are_sealed():
 
     call_command("migrate", verbosity=0)
 
-    assert [(each.stack, each.author, each.created) for each in stacks.versions("polite")] == [
-        (stack, "ana", row.created) for stack, row in zip(saved, rows, strict=True)
-    ][::-1]
-    assert [each.stack for each in stacks.saved()] == saved[1:]
+    assert [
+        (each.stack, each.author, each.created) for each in saved_stacks.versions("polite")
+    ] == [(stack, "ana", row.created) for stack, row in zip(saved, rows, strict=True)][::-1]
+    assert [each.stack for each in saved_stacks.latest()] == saved[1:]
     assert earlier._meta.db_table not in connection.introspection.table_names()
     if connection.vendor == "sqlite":
         file = Path(connection.settings_dict["NAME"])

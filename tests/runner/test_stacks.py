@@ -14,7 +14,7 @@ from langchain_core.language_models import BaseChatModel
 import tracer
 from tests.support.script import lookup, script
 from tracer.errors import InvalidError, NotFoundError, TooLargeError
-from tracer.runner import catalog, checking, stacks
+from tracer.runner import catalog, checking, saved_stacks, stacks
 from tracer.runner.stacks import Edit
 from tracer.runner.worker import building
 
@@ -211,19 +211,21 @@ def test_bad_edits_name_what_there_is(own):
 
 
 def test_saving_makes_a_version_only_when_the_stack_changed(own):
-    first = stacks.save("lean", edit(own, without=["a"]), "ann")
-    assert stacks.save(" Lean ", first, "bob") == first
-    second = stacks.save("lean", edit(first, without=["b"]), "bob")
-    assert (stacks.get("LEAN"), stacks.get("lean@1")) == (second, first)
-    assert [(each.stack.label, each.author) for each in stacks.saved()] == [("lean@2", "bob")]
+    first = saved_stacks.save("lean", edit(own, without=["a"]), "ann")
+    assert saved_stacks.save(" Lean ", first, "bob") == first
+    second = saved_stacks.save("lean", edit(first, without=["b"]), "bob")
+    assert (saved_stacks.get("LEAN"), saved_stacks.get("lean@1")) == (second, first)
+    assert [(each.stack.label, each.author) for each in saved_stacks.latest()] == [
+        ("lean@2", "bob")
+    ]
     assert edit(own, stack="lean").label == "lean@2"
     assert edit(own, stack="lean", add=["a"]).label == ""
     with pytest.raises(NotFoundError, match="1 to 2"):
-        stacks.get("lean@3")
+        saved_stacks.get("lean@3")
     with pytest.raises(InvalidError):
-        stacks.save("a/b", own, "ann")
-    stacks.delete("lean")
-    assert stacks.saved() == []
+        saved_stacks.save("a/b", own, "ann")
+    saved_stacks.delete("lean")
+    assert saved_stacks.latest() == []
 
 
 @pytest.mark.parametrize("text", ["NaN", "Infinity"])

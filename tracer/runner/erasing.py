@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from tracer.runner import holdings, sealed, stacks
+from tracer.runner import holdings, saved_stacks, sealed
 from tracer.runner.bulk.models import Check
 from tracer.runner.bulk.plans import Plan
 from tracer.runner.models import StackVersion
@@ -14,8 +14,8 @@ from tracer.store.access import log
 def stacks_holding(value: str) -> list[Stack]:
     """The versions that would go. The latest takes all, so no name comes to mean an older one."""
     wanted, found = holders.Wanted(value), []
-    for latest in stacks.saved():
-        versions = [each.stack for each in stacks.versions(latest.stack.name)]
+    for latest in saved_stacks.latest():
+        versions = [each.stack for each in saved_stacks.versions(latest.stack.name)]
         holding = [each for each in versions if wanted.among(holdings.texts_of(each))]
         found += versions if latest.stack in holding else holding
     return found

@@ -7,7 +7,16 @@ from msgspec.structs import replace
 
 from tracer import limits
 from tracer.errors import ConflictError, InvalidError, TooLargeError
-from tracer.runner import approvals, catalog, checking, launches, queue, stacks, unmasking
+from tracer.runner import (
+    approvals,
+    catalog,
+    checking,
+    launches,
+    queue,
+    saved_stacks,
+    stacks,
+    unmasking,
+)
 from tracer.runner.models import Job
 from tracer.runner.orders import Order, Stack
 from tracer.store import masking, raw, runs, threads
@@ -30,7 +39,7 @@ def send(
     found = catalog.agent(agent or (thread.agent if thread else ""))
     check_text(text)
     if isinstance(stack, str):
-        stack = stacks.get(stack) if stack.strip() else None
+        stack = saved_stacks.get(stack) if stack.strip() else None
     with transaction.atomic():
         thread = _locked(thread) if thread else threads.create(found.name)
         if thread.agent != found.name:

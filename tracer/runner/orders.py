@@ -33,6 +33,10 @@ class Stack(Struct, frozen=True):
     def names(self) -> list[str]:
         return [entry.name for entry in self.entries]
 
+    def is_like(self, other: "Stack") -> bool:
+        """Whether the two run alike, whatever they are saved as."""
+        return (self.entries, self.model) == (other.entries, other.model)
+
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}" if self.name else ""

@@ -41,11 +41,20 @@ class Miss:
 
 
 def start(
-    thread: Thread, stack: Stack, options: Options, author: str, *, bulk: bool = False
+    thread: Thread,
+    stack: Stack,
+    options: Options,
+    author: str,
+    *,
+    bulk: bool = False,
+    base: Stack | None = None,
 ) -> Thread:
-    """Queue a replay and return its thread. The original is never altered."""
+    """Queue a replay and return its thread. The original is never altered.
+
+    `base` is the unmasked stack that `stack` was edited from, where no run may have used it yet.
+    """
     turns = _turns(thread, options)
-    stack = _real(stack, thread)
+    stack = _real(stack, thread, base)
     options = replay_options.checked(options, stack, turns)
     options = replace(options, text=options.text and jobs.unmasked(options.text, thread))
     if options.mode == "live" and not options.confirmed and (kept := _kept(thread, stack)):
@@ -153,10 +162,10 @@ def _kept(thread: Thread, stack: Stack) -> list[KeptValue]:
     return exposure.without(used - set(stack.names))
 
 
-def _real(shown: Stack, thread: Thread) -> Stack:
+def _real(shown: Stack, thread: Thread, base: Stack | None) -> Stack:
     """The checked stack with its values put back, which a refusal must not quote."""
     try:
-        return stacks.checked(unmasking.stack(replace(shown, agent=thread.agent), thread))
+        return stacks.checked(unmasking.stack(replace(shown, agent=thread.agent), thread, base))
     except InvalidError as refusal:
         masks = masking.current(thread)
         fields = {field: masks.text(problem) for field, problem in refusal.fields.items()}

@@ -1,21 +1,15 @@
-"""Edits, checks and saves stacks. A stack that leaves here fits the workers' catalogue."""
+"""Edits and checks stacks. A stack that leaves here fits the workers' catalogue."""
 
-import datetime as dt
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from django.db import IntegrityError, transaction
-from django.db.models import Max
 from msgspec.structs import replace
 
 from tracer import limits
-from tracer.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
-from tracer.runner import catalog, checking, launches, sealed, unmasking, vetting
+from tracer.errors import InvalidError, TooLargeError
+from tracer.runner import catalog, checking, launches, saved_stacks, vetting
 from tracer.runner.catalog import listed, spelled
-from tracer.runner.models import StackVersion
 from tracer.runner.orders import Entry as Entry
 from tracer.runner.orders import Stack as Stack
 from tracer.runner.python import as_python as as_python
@@ -37,13 +31,6 @@ class Edit:
     model: str = ""
 
 
-@dataclass(frozen=True)
-class Version:
-    stack: Stack
-    author: str
-    created: dt.datetime
-
-
 def own(agent: str) -> Stack:
     """The stack as the agent's code now defines it."""
     found = catalog.agent(agent)
@@ -63,7 +50,7 @@ def resolve(thread: Thread, edit: Edit) -> Stack:
 
 def edited(stack: Stack, edit: Edit) -> Stack:
     if edit.stack.strip():
-        stack = replace(get(edit.stack), agent=stack.agent)
+        stack = replace(saved_stacks.get(edit.stack), agent=stack.agent)
     _limit(len(stack.entries) + len(edit.add))
     dropped = {_place(stack.entries, name, "without") for name in edit.without if name.strip()}
     entries = [entry for place, entry in enumerate(stack.entries) if place not in dropped]
@@ -74,7 +61,7 @@ def edited(stack: Stack, edit: Edit) -> Stack:
     for place, entry in zip(sorted(places), [entries[place] for place in places], strict=True):
         entries[place] = entry
     result = Stack(stack.agent, tuple(entries), edit.model.strip() or stack.model)
-    return checked(stack if same(stack, result) else result)
+    return checked(stack if result.is_like(stack) else result)
 
 
 def checked(stack: Stack) -> Stack:
@@ -106,72 +93,6 @@ def checked(stack: Stack) -> Stack:
     if fields:
         raise InvalidError(" ".join(sentences), fields)
     return replace(stack, agent=agent.name, entries=tuple(entries.values()), model=model)
-
-
-def same(one: Stack, other: Stack) -> bool:
-    return (one.entries, one.model) == (other.entries, other.model)
-
-
-def save(name: str, stack: Stack, author: str) -> Stack:
-    """Save the next version of a named stack, unless nothing has changed."""
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
-    if not re.fullmatch(r"\w[\w .-]*", name) or len(name) > limits.NAME_LENGTH // 2:
-        most = limits.NAME_LENGTH // 2
-        _refuse("name", f"A name has up to {most} letters, digits, spaces, dots and dashes.")
-    if masks := unmasking.masks_in(stack):
-        _refuse("name", f"A saved stack belongs to no thread, so it cannot hold {listed(masks)}.")
-    name, stack = spelled(name, _names()) or name, checked(stack)
-    row = StackVersion.objects.filter(name=name).order_by("version").last()
-    last = _version(row).stack if row else Stack("")
-    if same(last, stack) and last.agent == stack.agent:
-        return last
-    stack = replace(stack, name=name, version=last.version + 1)
-    try:
-        with transaction.atomic():
-            body = sealed.dump(None, stack)
-            StackVersion.objects.create(name=name, version=stack.version, body=body, author=author)
-    except IntegrityError:
-        raise ConflictError(f"Someone else has just saved {stack.label}. Try again.") from None
-    return stack
-
-
-def get(reference: str) -> Stack:
-    """A saved stack, by `NAME` for the latest version or by `NAME@VERSION`."""
-    name, _, number = reference.partition("@")
-    history = versions(name)
-    for each in history:
-        if number.strip() in ("", str(each.stack.version)):
-            return each.stack
-    latest = history[0].stack
-    erased = ", less those that were erased" * (len(history) < latest.version)
-    raise NotFoundError(f"The stack {latest.name} has versions 1 to {latest.version}{erased}.")
-
-
-def versions(name: str) -> list[Version]:
-    """Every version of a saved stack, the latest first."""
-    names = _names()
-    if not (found := spelled(name, names)):
-        raise NotFoundError(f'No stack is saved as "{name}". The saved ones: {listed(names)}.')
-    return [_version(row) for row in StackVersion.objects.filter(name=found).order_by("-version")]
-
-
-def saved() -> list[Version]:
-    """The latest version of each saved stack, by name."""
-    latest = StackVersion.objects.values("name").annotate(last=Max("id")).values("last")
-    return [_version(row) for row in StackVersion.objects.filter(id__in=latest).order_by("name")]
-
-
-def delete(name: str) -> None:
-    """Forget a saved stack. Runs that used it keep their own copy."""
-    StackVersion.objects.filter(name=get(name).name).delete()
-
-
-def _names() -> list[str]:
-    return list(StackVersion.objects.order_by("name").values_list("name", flat=True).distinct())
-
-
-def _version(row: StackVersion) -> Version:
-    return Version(sealed.load(None, row.body, Stack), row.author, row.created)
 
 
 def _place(entries: Sequence[Entry], typed: str, field: str) -> int:

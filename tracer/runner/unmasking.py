@@ -26,7 +26,7 @@ def value(given: Any, secrets: Iterable[Secret]) -> Any:
     return rewrite(given, lambda text: _MASK.sub(lambda mask: values.get(mask[0], mask[0]), text))
 
 
-def stack(given: Stack, thread: Thread) -> Stack:
+def stack(given: Stack, thread: Thread, base: Stack | None = None) -> Stack:
     """A value goes back only into an argument that held it: another could end up in a name."""
     if "‹" not in _text(given):
         return given
@@ -34,7 +34,8 @@ def stack(given: Stack, thread: Thread) -> Stack:
     runs = list(Run.objects.filter(thread__family=thread.family).order_by("-started"))
     runs.sort(key=lambda run: run.thread_id != thread.id)
     used = launches.stacks(runs)
-    earlier = [entry for run in runs if run.id in used for entry in used[run.id].entries]
+    earlier = list(base.entries) if base else []
+    earlier += [entry for run in runs if run.id in used for entry in used[run.id].entries]
 
     def argument(entry: Entry, name: str) -> Any:
         shown = entry.arguments[name]

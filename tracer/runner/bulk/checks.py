@@ -145,7 +145,7 @@ def _first_with_its_stack(thread: Thread) -> int:
     """Runs on an earlier stack would differ from every variation of the present one."""
     runs, present = threads.runs(thread), stacks.current(thread)
     used, own = launches.stacks(runs), stacks.own(thread.agent)
-    others = (run.number for run in runs if not stacks.same(used.get(run.id, own), present))
+    others = (run.number for run in runs if not present.is_like(used.get(run.id, own)))
     return max(others, default=0) + 1
 
 

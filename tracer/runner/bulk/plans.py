@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tracer.analysis.wording import listed
-from tracer.runner import catalog, stacks
+from tracer.runner import catalog, saved_stacks, stacks
 from tracer.runner.orders import Options, Stack
 from tracer.runner.stacks import Edit
 from tracer.store.models import Thread
@@ -26,7 +26,7 @@ class Plan(Struct, frozen=True):
         """With its saved stack as it is now, so that a new version cannot change a check midway."""
         if not self.edit.stack.strip():
             return self
-        stack = replace(stacks.get(self.edit.stack), agent=agent)
+        stack = replace(saved_stacks.get(self.edit.stack), agent=agent)
         return replace(self, stack=stack, edit=edit_with(self.edit, stack=""))
 
 

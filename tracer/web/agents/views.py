@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from tracer.runner import catalog, stacks
+from tracer.runner import catalog, saved_stacks
 from tracer.store import door, search
 from tracer.store.filters import Filters
 from tracer.web.access.guards import Request, needs
@@ -28,7 +28,7 @@ def agent_page(request: Request, name: str) -> HttpResponse:
     context = {
         "agent": agent,
         "diagram": diagram.svg(agent.code),
-        "stacks": [each.stack for each in stacks.saved() if each.stack.agent == agent.name],
+        "stacks": [each.stack for each in saved_stacks.latest() if each.stack.agent == agent.name],
         "context_example": json.dumps(example, ensure_ascii=False) if example else "",
         "rows": door.rows(search.find_runs(Filters(agent=agent.name), limit=5).items),
     }

@@ -2,7 +2,7 @@ from django.conf import settings
 from ninja import Field, Router, Schema, Status
 
 from tracer.errors import NotFoundError
-from tracer.runner import jobs, replays, stacks
+from tracer.runner import replays, stacks
 from tracer.runner.bulk import checks
 from tracer.store import threads
 from tracer.web.access.guards import Request, allow
@@ -36,9 +36,8 @@ class LivePreview(Schema):
 def replay(request: Request, thread_id: str, asked: ReplayRequest) -> Status[ReplayStarted]:
     """Queue a replay, which is a new thread. The original is never altered."""
     thread = threads.get(thread_id)
-    options = asked.options(asked.text and jobs.unmasked(asked.text, thread))
     stack = stacks.resolve(thread, asked.edit())
-    started = replays.start(thread, stack, options, request.actor.name)
+    started = replays.start(thread, stack, asked.options(asked.text), request.actor.name)
     url = settings.TRACER_PUBLIC_URL + address(thread.id, started.id)
     return Status(202, ReplayStarted(id=started.id, origin=thread.id, url=url))
 

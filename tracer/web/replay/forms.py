@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tracer.analysis.compare.stacks import arguments_of
 from tracer.analysis.history import History
 from tracer.errors import InvalidError
-from tracer.runner import jobs, queue, replays, stacks
+from tracer.runner import queue, replays, stacks
 from tracer.runner.orders import Mode, Options, Stack
 from tracer.store import door, threads
 from tracer.store.models import Thread
@@ -76,19 +76,12 @@ class Wish:
     def editor(self) -> Editor:
         return Editor(replays.masked(self.stack, self.thread), self.recorded)
 
-    def unmasked(self, edited: Stack) -> Stack:
-        """An edited stack, with the real arguments of the entries that were left as shown."""
-        shown = replays.masked(self.stack, self.thread).entries
-        entries = (self.stack.entries[shown.index(e)] if e in shown else e for e in edited.entries)
-        return replace(edited, entries=tuple(entries))
-
     def read(self, form: QueryDict) -> None:
         """Take the options from the editor's form."""
         self.options = options_from(form)
         typed = form.get(f"text.{self.options.from_run}")
         if typed is not None and _lines(typed) != _lines(self.original_text):
-            text = jobs.unmasked(typed.replace("\r\n", "\n"), self.thread)
-            self.options = replace(self.options, text=text)
+            self.options = replace(self.options, text=typed.replace("\r\n", "\n"))
 
 
 def options_from(form: QueryDict) -> Options:

@@ -3,7 +3,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from tracer.errors import RefusalError
-from tracer.runner import replays, stacks
+from tracer.runner import replays, saved_stacks
 from tracer.runner.bulk import checks
 from tracer.runner.orders import Stack
 from tracer.store import threads
@@ -61,11 +61,11 @@ def matters(request: Request, thread_id: str) -> HttpResponse:
 
 def _named(request: Request, stack: Stack) -> Stack:
     name = request.POST.get("save_as", "")
-    return stacks.save(name, stack, request.actor.name) if name.strip() else stack
+    return saved_stacks.save(name, stack, request.actor.name) if name.strip() else stack
 
 
 def _start(request: Request, wish: Wish, stack: Stack) -> HttpResponse:
-    started = replays.start(wish.thread, wish.unmasked(stack), wish.options, request.actor.name)
+    started = replays.start(wish.thread, stack, wish.options, request.actor.name, base=wish.stack)
     return redirect(address(wish.thread.id, started.id))
 
 

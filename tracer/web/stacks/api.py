@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from tracer.runner import catalog, stacks
+from tracer.runner import catalog, saved_stacks, stacks
 from tracer.runner.orders import Stack
 from tracer.web.access.guards import Request, allow
 from tracer.web.stacks.schemas import SavedStack, StackFile
@@ -14,7 +14,7 @@ class StackVersion(Schema):
     version: Annotated[int, Field(ge=1, le=2**31)] | None = None
 
     def of(self, name: str) -> Stack:
-        return stacks.get(f"{name}@{self.version}" if self.version else name)
+        return saved_stacks.get(f"{name}@{self.version}" if self.version else name)
 
 
 class SavedStacks(Schema):
@@ -42,7 +42,7 @@ class Catalogue(Schema):
 def list_stacks(request: Request, agent: str = "") -> SavedStacks:
     """The latest version of each saved stack."""
     wanted = agent.strip().casefold()
-    found = [each for each in stacks.saved() if wanted in ("", each.stack.agent.casefold())]
+    found = [each for each in saved_stacks.latest() if wanted in ("", each.stack.agent.casefold())]
     return SavedStacks(items=list(map(SavedStack.of, found)))
 
 
@@ -60,13 +60,13 @@ def get_stack(request: Request, name: str, version: Query[StackVersion]) -> Stac
 @router.delete("/stacks/{name}", auth=allow("run"), response={204: None})
 def delete_stack(request: Request, name: str) -> Status[None]:
     """Forget every version. Runs keep the stack that they used."""
-    stacks.delete(name)
+    saved_stacks.delete(name)
     return Status(204, None)
 
 
 @router.get("/stacks/{name}/versions", auth=allow("read"), response=SavedStacks)
 def list_versions(request: Request, name: str) -> SavedStacks:
-    return SavedStacks(items=list(map(SavedStack.of, stacks.versions(name))))
+    return SavedStacks(items=list(map(SavedStack.of, saved_stacks.versions(name))))
 
 
 @router.get("/stacks/{name}/python", auth=allow("read"), response=StackPython)

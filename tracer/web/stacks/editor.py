@@ -134,7 +134,7 @@ class Editor:
                     place, _, argument = path.removeprefix("entries.").partition(".")
                     chosen[int(place)].errors[argument] = problem
             return None
-        return self._base if stacks.same(stack, self._base) else stack
+        return self._base if stack.is_like(self._base) else stack
 
     @property
     def names(self) -> list[str]:

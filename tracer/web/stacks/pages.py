@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from tracer.errors import RefusalError
-from tracer.runner import stacks
+from tracer.runner import saved_stacks, stacks
 from tracer.web.access.guards import Request
 from tracer.web.agents import diagram
 from tracer.web.stacks.editor import Editor
@@ -29,7 +29,9 @@ def render_editor(
         "editor": editor,
         "diagram": diagram.svg(editor.code),
         "python": stacks.as_python(stack) if stack else "",
-        "saved": [each.stack for each in stacks.saved() if each.stack.agent == editor.agent.name],
+        "saved": [
+            each.stack for each in saved_stacks.latest() if each.stack.agent == editor.agent.name
+        ],
         "refusal": refusal,
     }
     status = 200 if not is_submitted(request) else refusal.status if refusal else 422

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tracer import limits
 from tracer.errors import InvalidError
-from tracer.runner import checking, stacks
+from tracer.runner import checking, saved_stacks, stacks
 from tracer.runner.catalog import spelled
 from tracer.runner.orders import Entry, Stack
 
@@ -74,9 +74,8 @@ class StackFile(Typed):
             name, given = (each, None) if isinstance(each, str) else (each.name, each.arguments)
             is_own = given is None and spelled(name, own.names)
             entries.append(Entry(name) if is_own else Entry(name, name or "(no name)", given or {}))
-        return stacks.save(
-            self.name, Stack(own.agent, tuple(entries), (self.model or "").strip()), author
-        )
+        stack = stacks.checked(Stack(own.agent, tuple(entries), (self.model or "").strip()))
+        return saved_stacks.save(self.name, stack, author)
 
 
 class StackEdit(Typed):
@@ -105,7 +104,7 @@ class SavedStack(BaseModel):
     created: datetime
 
     @classmethod
-    def of(cls, saved: stacks.Version) -> Self:
+    def of(cls, saved: saved_stacks.Version) -> Self:
         stack = saved.stack
         return cls(
             name=stack.name,

@@ -5,7 +5,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from tracer.errors import ConflictError, InvalidError, RefusalError
-from tracer.runner import catalog, stacks
+from tracer.runner import catalog, saved_stacks, stacks
 from tracer.runner.catalog import spelled
 from tracer.runner.orders import Stack
 from tracer.web.access.guards import Request, needs
@@ -28,7 +28,7 @@ def index(request: Request) -> HttpResponse:
             return _saved(request, file.save(request.actor.name))
         except RefusalError as error:
             refusal = error
-    context = {"saved": stacks.saved(), "agents": catalog.agents(), "refusal": refusal}
+    context = {"saved": saved_stacks.latest(), "agents": catalog.agents(), "refusal": refusal}
     return render(request, "stacks/index.html", context, status=refusal.status if refusal else 200)
 
 
@@ -43,13 +43,13 @@ def new(request: Request, agent: str) -> HttpResponse:
 def edit(request: Request, name: str) -> HttpResponse:
     if is_submitted(request):
         request.actor.require("run")
-    return _edit(request, stacks.get(name))
+    return _edit(request, saved_stacks.get(name))
 
 
 @needs("read")
 @require_safe
 def download(request: Request, name: str) -> HttpResponse:
-    stack = stacks.get(name)
+    stack = saved_stacks.get(name)
     headers = {"Content-Disposition": content_disposition_header(True, f"{stack.name}.json")}
     file = StackFile.of(stack).model_dump_json(indent=2) + "\n"
     return HttpResponse(file, content_type="application/json", headers=headers)
@@ -58,7 +58,7 @@ def download(request: Request, name: str) -> HttpResponse:
 @needs("run")
 @require_POST
 def delete(request: Request, name: str) -> HttpResponse:
-    stacks.delete(name)
+    saved_stacks.delete(name)
     messages.success(request, "The stack is deleted.")
     return redirect("stacks")
 
@@ -70,13 +70,13 @@ def _edit(request: Request, base: Stack) -> HttpResponse:
         editor.read(request.POST)
     if is_submitted(request) and (stack := editor.checked()):
         try:
-            if not base.name and spelled(name, [each.stack.name for each in stacks.saved()]):
+            if not base.name and spelled(name, [each.stack.name for each in saved_stacks.latest()]):
                 problem = "A stack has this name. Choose another, or edit that one."
                 raise ConflictError(problem, {"name": problem})
-            return _saved(request, stacks.save(name, stack, request.actor.name))
+            return _saved(request, saved_stacks.save(name, stack, request.actor.name))
         except RefusalError as error:
             refusal = error
-    versions = stacks.versions(base.name) if base.name else []
+    versions = saved_stacks.versions(base.name) if base.name else []
     context = {"base": base, "name": name, "versions": versions}
     return render_editor(request, "stacks/edit.html", editor, refusal, **context)
 
