@@ -133,7 +133,8 @@ else:
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 60,
                 "init_command": (
-                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;"
+                    "PRAGMA page_size=8192; PRAGMA journal_mode=WAL;"
+                    "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;"
                     f"PRAGMA journal_size_limit={4 * limits.MIB}"
                 ),
             },
@@ -164,6 +165,13 @@ if _redis := env.url("TRACER_REDIS_URL", "redis", "rediss"):
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
             "CONFIG": {"hosts": [_host]},
+        }
+    }
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": _redis,
+            "OPTIONS": {"socket_connect_timeout": 2, "socket_timeout": 2},
         }
     }
 else:

@@ -1,5 +1,6 @@
 """A loopback server that takes batches as ingest does, and can be down or slow."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,6 +14,7 @@ class IngestServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.status = 200
         self.forget = []
+        self.watched = True
         self.bodies = []
         self.answering = threading.Event()
         self.answering.set()
@@ -45,7 +47,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.bodies.append(body)
         self.send_response(server.status)
         self.end_headers()
-        self.wfile.write(str({"forget": server.forget}).replace("'", '"').encode())
+        self.wfile.write(json.dumps({"forget": server.forget, "watched": server.watched}).encode())
 
     def log_message(self, *args):
         pass

@@ -11,8 +11,9 @@ import tracer
 from tests.capture.ingest_server import IngestServer
 from tests.capture.stacks import parts, sent
 from tests.support.script import ask, script
+from tests.support.waiting import until
 from tracer import home, limits
-from tracer.capture import session
+from tracer.capture import sender, session
 from tracer.recording import wire
 
 ONE = {"configurable": {"thread_id": "1"}}
@@ -68,6 +69,20 @@ def test_recordings_wait_encrypted_while_the_server_is_down_and_arrive_once(inge
     assert tracer.flush(60) is True
     assert (len(ingest.whole_runs()), spooled()) == (1, [])
     assert len(set(ingest.bodies)) == len(ingest.bodies)
+
+
+@pytest.mark.parametrize(
+    ("watched", "other_pace"), [(True, "_UNWATCHED_PACE_SECONDS"), (False, "_PACE_SECONDS")]
+)
+def test_the_pace_follows_whether_a_page_is_open(ingest, monkeypatch, watched, other_pace):
+    monkeypatch.setattr(sender, other_pace, 3600)
+    ingest.watched = watched
+    tracer.init(ingest.url, "token")
+    agent = create_agent(script())
+    agent.invoke(ask("One"))
+    tracer.flush(60)
+    agent.invoke(ask("Two"))
+    until(lambda: len(ingest.whole_runs()) == 2, "the second run to arrive with no flush")
 
 
 def test_a_server_that_hangs_holds_up_neither_the_agent_nor_flush(ingest):

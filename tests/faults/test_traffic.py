@@ -14,7 +14,7 @@ from tests.agents.tally import tally
 from tests.support.script import ask
 from tests.support.server import TEST_AGENTS
 from tests.support.tallies import Tally, hears_of
-from tests.support.waiting import PATIENCE_SECONDS
+from tests.support.waiting import PATIENCE_SECONDS, until
 from tracer.capture.local import record
 from tracer.recording import wire
 
@@ -69,6 +69,12 @@ def test_a_bad_part_is_counted_and_costs_its_neighbour_nothing(deployment):
     assert reply.json()["rejected"] == 1
     run.assert_whole()
     assert metrics(deployment)["tracer_rejected_events_total"] == before + 1
+
+
+def test_a_program_is_told_that_a_page_is_open(deployment):
+    run = Outside(deployment)
+    with deployment.watch():
+        until(lambda: run.post(run.body).json()["watched"], "the receipt to say so")
 
 
 def metrics(deployment):

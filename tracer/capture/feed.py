@@ -1,10 +1,11 @@
 """One run's events on their way to bytes."""
 
 import logging
+from collections import deque
 from typing import Any, NamedTuple
 
 from msgspec import Raw
-from msgspec.msgpack import encode
+from msgspec.msgpack import Encoder
 
 from tracer.capture.publisher import Publisher
 from tracer.capture.versions import Taken
@@ -29,16 +30,18 @@ class Feed:
         self.packed = 0
         self.dropped = 0
 
-    def pack(self, event: AnyEvent) -> Raw | None:
-        """Its blobs are then released by the publisher. None after a fault, which is counted."""
-        if type(event) is RunEnd:
-            event.dropped = self.dropped
-        try:
-            packed = Raw(encode(event, enc_hook=self._settle))
-        except Exception as error:
-            self.failed(error)
-            return None
-        self.packed += 1
+    def pack(self, events: deque[AnyEvent], most_bytes: int) -> list[Raw]:
+        """Take events until the publisher has released so much. One with a fault is counted."""
+        packed, publisher = [], self.publisher
+        encode = Encoder(enc_hook=self._settle).encode
+        while events and publisher.released_bytes <= most_bytes:
+            if type(event := events.popleft()) is RunEnd:
+                event.dropped = self.dropped
+            try:
+                packed.append(Raw(encode(event)))
+            except Exception as error:
+                self.failed(error)
+        self.packed += len(packed)
         return packed
 
     def failed(self, error: Exception) -> None:

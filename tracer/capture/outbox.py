@@ -1,7 +1,7 @@
 """A bounded queue of events, which leave it as batches."""
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from secrets import token_hex
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from tracer.recording.events import AnyEvent, RunEnd, RunStart, SubAgent
 from tracer.recording.values import Digest
 
 _BATCH_BYTES = 4 * limits.MIB
+_STARTS = {RunStart, SubAgent}
 _EVENT_BYTES = 300
 """Roughly what a packed event takes in memory, beside its blobs."""
 
@@ -33,19 +34,15 @@ class _Draft:
         self.agents: dict[Digest, bytes] = {}
         self.size = 0
 
-    def add(self, feed: Feed, event: AnyEvent) -> None:
-        if (packed := feed.pack(event)) is None:
-            return
-        if (part := self.parts.get(feed)) is None:
-            part = self.parts[feed] = wire.Part(*feed.address, feed.packed - 1, [])
-        part.events.append(packed)
-        self.size += _EVENT_BYTES
-        if blobs := feed.publisher.released:
-            part.blobs |= blobs
-            self.size += sum(map(len, blobs.values()))
-            blobs.clear()
-        if type(event) is RunStart or type(event) is SubAgent:
-            self.agents[event.agent] = feed.agents[event.agent]
+    def fill(self, feed: Feed, events: deque[AnyEvent]) -> None:
+        """Take events until there are none, or the batch is full."""
+        if not _STARTS.isdisjoint(map(type, events)):
+            self.agents |= feed.agents
+        part = self.parts.setdefault(feed, wire.Part(*feed.address, feed.packed, []))
+        packed = feed.pack(events, _BATCH_BYTES - self.size)
+        self.size += _EVENT_BYTES * len(packed) + feed.publisher.released_bytes
+        part.events += packed
+        part.blobs |= feed.publisher.hand_over()
 
 
 class Outbox:
@@ -81,19 +78,27 @@ class Outbox:
         self.forget(None)
 
     def pack(self) -> None:
-        """Pack what waits, where there is room. A run's end, being essential, finds more."""
         with self._lock:
+            waiting: defaultdict[Feed, deque[AnyEvent]] = defaultdict(deque)
             for _ in range(len(self.unpacked)):
                 feed, event = self.unpacked.popleft()
-                if self._full_size > limits.QUEUE_BYTES * (2 if type(event) is RunEnd else 1):
-                    self._dropped += 1
-                    feed.dropped += 1
-                    continue
-                self._draft.add(feed, event)
-                if self._draft.size > _BATCH_BYTES:
-                    self._full.append(self._draft)
-                    self._full_size += self._draft.size
-                    self._draft = _Draft()
+                waiting[feed].append(event)
+            for feed, events in waiting.items():
+                self._pack(feed, events)
+
+    def _pack(self, feed: Feed, events: deque[AnyEvent]) -> None:
+        """Drop what there is no room for. A run's end, being essential, finds more."""
+        while events:
+            if self._full_size > limits.QUEUE_BYTES * (2 if type(events[0]) is RunEnd else 1):
+                events.popleft()
+                self._dropped += 1
+                feed.dropped += 1
+                continue
+            self._draft.fill(feed, events)
+            if self._draft.size > _BATCH_BYTES:
+                self._full.append(self._draft)
+                self._full_size += self._draft.size
+                self._draft = _Draft()
 
     def take(self) -> Parcel | None:
         """The oldest events as one batch; None when there are none."""

@@ -8,7 +8,8 @@ from tracer.recording.values import Digest
 class Publisher:
     def __init__(self) -> None:
         self.released: dict[Digest, bytes] = {}
-        """The blobs that have to go with the next event."""
+        """The blobs that have to go with the next events."""
+        self.released_bytes = 0
         self._sent: set[Digest] = set()
         self._last_list: tuple[Digest | None, list[Digest]] = (None, [])
         self._last_values: dict[str, tuple[Digest, bytes]] = {}
@@ -31,7 +32,12 @@ class Publisher:
         if digest not in sent:
             sent.add(digest)
             self.released[digest] = blob
+            self.released_bytes += len(blob)
         return digest
+
+    def hand_over(self) -> dict[Digest, bytes]:
+        released, self.released, self.released_bytes = self.released, {}, 0
+        return released
 
     def _release_list(self, listed: Listed, is_state: bool) -> Digest:
         messages = listed.digests()
@@ -70,3 +76,4 @@ class Publisher:
             parts = {digest: blob for digest, blob in parts.items() if digest not in self._sent}
         self._sent.update(parts)
         self.released |= parts
+        self.released_bytes += sum(map(len, parts.values()))

@@ -18,8 +18,9 @@ from tracer.capture.spool import Spool
 logger = logging.getLogger("tracer")
 
 THREAD_NAME = "tracer-sender"
-_LINGER_SECONDS, _PACE_SECONDS = 0.008, 0.04
-"""Events gather for the first, and requests start the second apart, so a busy agent makes few."""
+_LINGER_SECONDS = 0.008
+_PACE_SECONDS, _UNWATCHED_PACE_SECONDS = 0.04, 0.25
+"""Requests start this far apart, so that a busy agent makes few."""
 _RETRY_SECONDS = 1.0
 _IDLE_SECONDS = 5.0
 """How often an idle sender looks for batches that other processes left, and how old they are."""
@@ -47,6 +48,7 @@ class Sender(Outbox):
         self._in_flight: Parcel | None = None
         self._backlog = True
         self._down = False
+        self._pace = _PACE_SECONDS
 
     @property
     def started(self) -> bool:
@@ -90,12 +92,12 @@ class Sender(Outbox):
             self._deliver_spool(everyones=True)
 
     def _run(self) -> None:
-        due = 0.0
+        began = 0.0
         while True:
             idle = not self._work.wait(_RETRY_SECONDS if self._down else _IDLE_SECONDS)
-            gather = max(_LINGER_SECONDS, due - time.monotonic())
+            gather = max(_LINGER_SECONDS, began + self._pace - time.monotonic())
             self._hurry.wait(_RETRY_SECONDS if self._down else gather)
-            due = time.monotonic() + _PACE_SECONDS
+            began = time.monotonic()
             with self._progress:
                 self._work.clear()
                 self._hurry.clear()
@@ -148,7 +150,9 @@ class Sender(Outbox):
 
     def _post(self, parcel: Parcel) -> None:
         try:
-            self.forget(self._courier.post(parcel.body).forget)
+            receipt = self._courier.post(parcel.body)
+            self.forget(receipt.forget)
+            self._pace = _PACE_SECONDS if receipt.watched else _UNWATCHED_PACE_SECONDS
         except RefusedError as error:
             self._lose(parcel.events, str(error))
         with self._progress:

@@ -59,6 +59,8 @@ class Receipt(Struct):
     """Parts and events that could not be read."""
     forget: list[str] = []
     """Threads whose earlier content the server lacks: send it again with their next run."""
+    watched: bool = True
+    """Whether a page is open. While none is, fewer and larger batches cost both sides less."""
 
 
 encode = msgspec.msgpack.Encoder().encode

@@ -14,7 +14,7 @@ def post(api_as):
 
 
 def test_a_posted_batch_is_listed_once_it_is_acknowledged(post):
-    assert post(talk("Hello")[0]).json() == {"rejected": 0, "forget": []}
+    assert post(talk("Hello")[0]).json()["rejected"] == 0
     assert questions() == ["Hello"]
 
 

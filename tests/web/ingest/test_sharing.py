@@ -44,7 +44,7 @@ def test_overlapping_large_batches_start_a_helper_and_are_all_stored(start_serve
     assert not helpers(server.child("web"))
     until(flood, "a helper to start")
 
-    assert sent == [{"rejected": 0, "forget": []}] * stored(server)
+    assert sent == [{"rejected": 0, "forget": [], "watched": False}] * stored(server)
 
 
 @pytest.mark.parametrize("mishap", ["killed", "refusal"])

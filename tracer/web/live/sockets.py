@@ -6,6 +6,7 @@ from typing import Any
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 
 from tracer.web.access.identity import actor_in
+from tracer.web.live import audience
 from tracer.web.live.wakeups import group
 
 RECHECK_SECONDS = 30
@@ -35,6 +36,7 @@ class Watcher(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def _catch_up(self) -> None:
         """Join the group, or renew the membership, then wake the page for whatever it missed."""
         await self.channel_layer.group_add(self.groups[0], self.channel_name)
+        await audience.stays(RECHECK_SECONDS + 10)
         await self.send_json({"thread": None, "run": None})
 
     async def _tick(self) -> None:
