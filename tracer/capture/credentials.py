@@ -16,7 +16,8 @@ _NAMES = re.compile(r"(?i)(api.?key|secret|passw(or)?d|credentials?|authorizatio
 _KEY_LIKE = re.compile(r".{16}|sk-.{4}|(?=.*\d).{8}")
 _MOST_KEYS = 256
 """The newest are kept. `facts` looks at a model in use again before this many others have come."""
-_known: tuple[bytes, ...] = ()
+Keys = tuple[bytes, ...]
+_known: Keys = ()
 
 
 def remember_keys(holder: object) -> None:
@@ -27,9 +28,14 @@ def remember_keys(holder: object) -> None:
             _known = (key, *(each for each in _known[:_MOST_KEYS] if each != key))
 
 
-def scrub(blob: bytes) -> bytes:
+def known_keys() -> Keys:
+    """To keep with a value that is scrubbed later, when others may have pushed them out."""
+    return _known
+
+
+def scrub(blob: bytes, keys: Keys | None = None) -> bytes:
     """Overwrite known keys. Lengths stay the same, so packed data stays readable."""
-    for key in _known:
+    for key in _known if keys is None else keys:
         blob = blob.replace(key, b"*" * len(key))
     return blob
 

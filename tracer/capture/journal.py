@@ -76,7 +76,12 @@ class Journal:
         self.ended = True
         self._failures.clear()
         self.memory.let_go()
-        self._session.weigh(self.feed.address.thread)
+        session = self._session
+        session.weigh(self.feed.address.thread)
+        session.unpacked_bytes += self.memory.size + _UNPACKED_BYTES - self._pack_at
+        if session.unpacked_bytes > _UNPACKED_BYTES:
+            session.unpacked_bytes = 0
+            self.outbox.pack()
 
 
 def changes(before: Taken, after: Taken) -> Later:

@@ -161,7 +161,9 @@ class ThreadMemory:
         for version in versions:
             if matches(version.shadow, live):
                 return version
-        version = version_of(value, live, versions[0] if versions else None, self._anonymizer)
+        earlier = versions[0] if versions else None
+        if (version := version_of(value, live, earlier, self._anonymizer)) is earlier:
+            return version
         version.shared = steady
         self.size += version.size
         table[slot] = [version, *versions[: (4 * _VERSIONS if steady else _VERSIONS) - 1]]

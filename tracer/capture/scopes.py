@@ -27,6 +27,8 @@ class Invocation:
 
     input: Any
     state: Mapping[str, Any]
+    own_reducer: bool
+    """Whether the program's code merges the messages, and so may change them in place."""
     withheld: Collection[str]
     """The state keys that earlier runs, in any process, wrote under a policy."""
     thread_id: Any
@@ -54,6 +56,7 @@ class Scope:
         self.step = 0
         self.covered = False
         """Whether a policy covers a span of this step, whose effect the step must not show."""
+        self._own_reducer = False
         self._state = Taken()
         self._looked: tuple[object, object] = (None, None)
 
@@ -63,6 +66,7 @@ class Scope:
         agent, journal.feed.agents[agent] = self.blueprint.packed
         for key in invocation.withheld:
             journal.withheld.setdefault(key, "")
+        self._own_reducer = invocation.own_reducer
         journal.memory.let_go()
         self._look(invocation.state)
         if self.id:
@@ -122,6 +126,8 @@ class Scope:
         """The loop hands over the same mapping for as long as no step writes to the state."""
         memory = self.journal.memory
         if state is not self._looked[0] or memory.watch is not self._looked[1]:
+            if self._own_reducer:
+                memory.let_go()
             self._state = memory.take_state(state)
             self._looked = (state, memory.watch)
         return self._state

@@ -7,6 +7,7 @@ program's own is asked.
 
 import dataclasses
 import datetime as dt
+from collections.abc import Collection
 from decimal import Decimal
 from itertools import chain, repeat
 from operator import eq, is_, length_hint
@@ -17,6 +18,13 @@ from tracer.capture.convert import convert, is_plain_message, message_of
 from tracer.recording.codec import IMMUTABLE
 from tracer.recording.values import Instance, Message
 
+Kinds = frozenset[type]
+Path = tuple[int, ...]
+"""The ids of the values that a part is within."""
+
+MANY = 16
+"""A collection of this length is long: it is copied and packed at the cost of its new items."""
+_ITEM_BYTES = 32
 NEVER = object()
 """The shadow of a value that cannot be copied: nothing equals it."""
 _LOOSE = frozenset({bool, int, float, Decimal, dt.datetime, dt.time})
@@ -34,7 +42,7 @@ class StandIn:
     """What is recorded."""
 
 
-class _Exact(StandIn):
+class Exact(StandIn):
     __slots__ = ()
 
     def __init__(self, value: object) -> None:
@@ -75,52 +83,91 @@ class _Attributes(StandIn):
         )
 
 
+class _Member(StandIn):
+    """An object in a set or among a dictionary's keys, where it may yet change."""
+
+    __slots__ = ("_hash",)
+
+    def __init__(self, live: object, shadow: object) -> None:
+        self._hash, self.value = hash(live), shadow
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, live: object) -> bool:
+        return bool(self.value == live)
+
+
 class Copier:
     """Makes the shadow of one value. It raises on a cycle, and past the limits of a value."""
 
     _items = 0
-    size = 0
-    """Roughly the length of the texts in it."""
+    _text = 0
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that the shadow holds."""
+        return self._text + _ITEM_BYTES * self._items
 
     def shadow(
-        self, value: Any, earlier: Any = None, shared: frozenset[type] = _STRICT, depth: int = 0
+        self, value: Any, earlier: Any = None, shared: Kinds = _STRICT, path: Path = ()
     ) -> Any:
-        """Parts that are unchanged since an `earlier` shadow are taken from that one.
+        """A long collection takes its unchanged items from an `earlier` shadow.
 
         Values of the `shared` classes are their own shadows.
         """
         kind = type(value)
         if kind in IMMUTABLE:
             loose = kind not in shared and (kind is not float or value.is_integer())
-            return _Exact(value) if loose else value
-        if depth and earlier is not None and matches(earlier, value):
-            return earlier
-        if (depth := depth + 1) > limits.VALUE_DEPTH or self._items > limits.VALUE_ITEMS:
+            return Exact(value) if loose else value
+        if (kind is dict or kind is list) and not value:
+            return kind()
+        if id(value) in path or len(path) >= limits.VALUE_DEPTH or self._items > limits.VALUE_ITEMS:
             raise RecursionError
+        path = (*path, id(value))
         if kind is dict:
-            return self._dictionary(value, earlier, shared, depth) if value else {}
+            return self._dictionary(value, earlier, shared, path)
         if kind is list or kind is tuple:
-            return kind(self._list(value, earlier, shared, depth)) if value else kind()
+            return kind(self._list(value, earlier, shared, path))
         if kind is set or kind is frozenset:
-            return kind(value)
+            self._items += len(value)
+            self._text += sum(len(each) for each in value if type(each) is str)
+            return kind(self._members(value, path))
         if kind is Instance or kind is Message:
             parts = [getattr(value, each.name) for each in dataclasses.fields(value)]
-            return kind(*self._list(parts, None, _STRICT, depth))
-        return self._object(value, kind, depth)
+            return kind(*self._list(parts, None, _STRICT, path))
+        return self._object(value, kind, path)
+
+    def _item(self, value: Any, earlier: Any, shared: Kinds, path: Path) -> Any:
+        """Only where it pays, since `==` overlooks the order of keys and some changes of class."""
+        if earlier is not None and type(value) not in IMMUTABLE and matches(earlier, value):
+            return earlier
+        return self.shadow(value, earlier, shared, path)
 
     def _dictionary(
-        self, value: dict[Any, Any], earlier: Any, shared: frozenset[type], depth: int
+        self, value: dict[Any, Any], earlier: Any, shared: Kinds, path: Path
     ) -> dict[Any, Any]:
         copy, earlier = value.copy(), earlier if type(earlier) is dict else {}
         self._items += len(copy)
+        shadow = self.shadow if len(copy) < MANY else self._item
         for key, item in copy.items():
             if type(item) not in shared:
                 own = IMMUTABLE if key in _COUNTED else shared
-                copy[key] = self.shadow(item, earlier.get(key), own, depth)
-        self.size += sum(map(length_hint, copy.values()))
-        return copy
+                copy[key] = shadow(item, earlier.get(key), own, path)
+        self._text += sum(map(length_hint, copy.values()))
+        if IMMUTABLE.issuperset(map(type, copy)):
+            return copy
+        return dict(zip(self._members(copy, path), copy.values(), strict=True))
 
-    def _list(self, value: Any, earlier: Any, shared: frozenset[type], depth: int) -> list[Any]:
+    def _members(self, members: Collection[Any], path: Path) -> Collection[Any]:
+        if IMMUTABLE.issuperset(map(type, members)):
+            return members
+        return [
+            each if type(each) in IMMUTABLE else _Member(each, self.shadow(each, path=path))
+            for each in members
+        ]
+
+    def _list(self, value: Any, earlier: Any, shared: Kinds, path: Path) -> list[Any]:
         self._items += len(value)
         if self._items > limits.VALUE_ITEMS:
             raise RecursionError
@@ -128,18 +175,20 @@ class Copier:
             items = [*value]
         else:
             before = chain(earlier if type(earlier) is type(value) else (), repeat(None))
-            items = [self.shadow(item, next(before), shared, depth) for item in value]
-        self.size += sum(map(length_hint, items))
+            shadow = self.shadow if len(value) < MANY else self._item
+            items = [shadow(item, next(before), shared, path) for item in value]
+        self._text += sum(map(length_hint, items))
         return items
 
-    def _object(self, value: Any, kind: type, depth: int) -> StandIn:
+    def _object(self, value: Any, kind: type, path: Path) -> StandIn:
         if is_plain_message(value):
-            attributes = self._dictionary(vars(value), None, _STRICT, depth)
+            attributes = self._dictionary(vars(value), None, _STRICT, path)
             return _Attributes(kind, attributes, message_of(attributes))
         converted = convert(value)
-        shadow = self.shadow(converted, None, _STRICT, depth)
+        shadow = self.shadow(converted, None, _STRICT, path)
         if type(converted) is Instance and _same_items(converted.fields, value):
             return _Attributes(kind, shadow.fields, shadow)
+        self._text += length_hint(shadow)
         return _Converted(kind, shadow)
 
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from tracer.capture import packing
 from tracer.capture.convert import is_plain_message, message_of
+from tracer.capture.credentials import Keys, known_keys
 from tracer.capture.shadows import NEVER, Copier
 from tracer.recording import blobs
 from tracer.recording.values import Cut, Digest, rewrite
@@ -25,7 +26,10 @@ _digest = attrgetter("known_digest")
 class Version(Struct, gc=False, eq=False):
     shadow: Any
     value: Any
+    """What is packed. `NEVER` where that had to be done at once."""
     size: int
+    keys: Keys
+    """The credentials that were known when it was taken."""
     is_message: bool = False
     """Whether `value` holds a message's attributes."""
     items: packing.Items | None = None
@@ -40,13 +44,13 @@ class Version(Struct, gc=False, eq=False):
 
     def give_blobs(self) -> dict[Digest, bytes]:
         found = self._blobs or self._pack()[1]
-        if not self.shared:
+        if not self.shared and self.value is not NEVER:
             self._blobs = None
         return found
 
     def _pack(self) -> tuple[Digest, dict[Digest, bytes]]:
         value = message_of(self.value) if self.is_message else self.value
-        packed = packing.pack(value, self.items)
+        packed = packing.pack(value, self.items, self.keys)
         self.known_digest, self._blobs = packed
         return packed
 
@@ -93,12 +97,24 @@ def version_of(
         shadow = copier.shadow(live, earlier.shadow if earlier else None)
     except Exception:
         shadow = NEVER
+    is_message = live is not value
+    if anonymizer:
+        value = _anonymized(packing.freeze(value), anonymizer)
+    if shadow is NEVER or (is_message and not anonymizer and not is_plain_message(value)):
+        return _packed_now(shadow, value, earlier)
     size = _ENTRY_BYTES + (len(live) if type(live) in (str, bytes) else copier.size)
     if anonymizer:
-        return Version(shadow, _anonymized(packing.freeze(value), anonymizer), 2 * size)
-    if shadow is NEVER or (live is not value and not is_plain_message(value)):
-        return Version(shadow, packing.freeze(value), size)
-    return Version(shadow, shadow, size, live is not value, earlier.items if earlier else {})
+        return Version(shadow, value, 2 * size, known_keys())
+    return Version(shadow, shadow, size, known_keys(), is_message, earlier.items if earlier else {})
+
+
+def _packed_now(shadow: Any, value: Any, earlier: Version | None) -> Version:
+    """For a value that its shadow cannot stand for. It is `earlier` if nothing has changed."""
+    digest, found = packing.pack(value, None, keys := known_keys())
+    if earlier and earlier.shadow is shadow and earlier.known_digest == digest:
+        return earlier
+    size = _ENTRY_BYTES + sum(map(len, found.values()))
+    return Version(shadow, NEVER, size, keys, items={}, known_digest=digest, _blobs=found)
 
 
 def differing(before: Taken, after: Taken) -> tuple[str, ...]:

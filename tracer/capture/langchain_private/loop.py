@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.tracers import LangChainTracer
 from langgraph._internal import _constants as keys
 from langgraph.errors import GraphRecursionError
+from langgraph.graph.message import add_messages
 from langgraph.pregel import _loop, main
 from langgraph.types import Command
 
@@ -114,6 +115,7 @@ class _Followed(_loop.PregelLoop):
         return Invocation(
             input=given,
             state=self._state(),
+            own_reducer=getattr(self.channels["messages"], "operator", None) is not add_messages,
             withheld=saved.get(_WITHHELD, ()),
             thread_id=configurable.get("thread_id", metadata.get("thread_id")),
             context=configurable[keys.CONFIG_KEY_RUNTIME].context,
