@@ -1,6 +1,12 @@
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import after_agent, after_model, before_agent, wrap_tool_call
+from langchain.agents.middleware import (
+    after_agent,
+    after_model,
+    before_agent,
+    wrap_model_call,
+    wrap_tool_call,
+)
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 
@@ -68,6 +74,19 @@ def test_no_value_shows_at_any_moment_before_the_hook_that_redacts_it():
     assert hold.HELD not in seen[-1]
     for passed in ("Hello, I am", "Asking", "The manager is"):
         assert any(passed in text and hold.HELD in text for text in seen), passed
+
+
+def test_a_tools_result_waits_for_the_hook_that_redacts_it_in_the_next_request():
+    @wrap_model_call
+    def requests(request, handler):
+        *earlier, last = request.messages
+        last = last.model_copy(update={"content": last.text.replace("Quentin", "[NAME]")})
+        return handler(request.override(messages=[*earlier, last]))
+
+    seen = list(moments([requests], calls("directory", {"query": "Who"}), "Done.", text="Hello"))
+
+    assert not any("Quentin" in text for text in seen)
+    assert "The manager is" in seen[-1]
 
 
 def test_a_reply_that_no_hook_can_rewrite_shows_before_the_run_ends():

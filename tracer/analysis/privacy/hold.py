@@ -66,7 +66,8 @@ def _reply_once_checked(run: Recording, call: Span) -> list[Digest | None]:
     passed = [call.end.output]
     for span in run.spans:
         if span.kind in ("wrap_model_call", "after_model") and span.start.scope == 0:
-            passed += walk.span_snapshots(span)
+            # The hooks of the next round are given the tools' results, which are still unchecked.
+            passed += walk.span_snapshots(span) if span.start.at <= tools[0].start.at else ()
         elif span.kind in ("wrap_tool_call", "tool") and span.caller is None:
             passed += (span.start.input, *(each.start.request for each in span.attempts))
     return passed
