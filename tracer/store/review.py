@@ -16,7 +16,7 @@ from tracer.analysis.privacy.masked import MaskedContents
 from tracer.recording.contents import Contents
 from tracer.recording.events import AnyEvent
 from tracer.recording.runs import Recording, assemble
-from tracer.store import annotations, chunks, code, indexing, raw, reports
+from tracer.store import annotations, chunks, code, indexing, raw, reports, threads
 from tracer.store.audit import ledger
 from tracer.store.audit.models import Item
 from tracer.store.bookmarks import Bookmark, needs_whole_run
@@ -46,6 +46,8 @@ class Review:
     def __init__(self, shelf: Shelf, learner: Learner) -> None:
         self.items: list[Item] = []
         """For the audit queue. The caller saves them."""
+        self.audited: list[int] = []
+        """The numbers of the runs that they come from."""
         self._shelf = shelf
         self._masks, self._bookmarks = learner.masks, learner.bookmarks
         self._view = View(learner.masks)
@@ -90,7 +92,10 @@ class Review:
 
     @cached_property
     def _all(self) -> Sequence[Recording]:
-        return raw.recordings(self._shelf.thread)
+        """The stored row of a run that this revision changes does not count its new events yet."""
+        changed = {id_: each.log.run for id_, each in self._read.items()}
+        runs = threads.runs(self._shelf.thread)
+        return raw.Reader([changed.get(run.id, run) for run in runs]).recordings
 
     def _findings(self, run: Run, recording: Recording) -> list[Finding]:
         earlier: Sequence[Recording] = raw.Recordings(run.number - 1, lambda at: self._all[at])
@@ -98,6 +103,7 @@ class Review:
         def audit() -> list[Finding]:
             items, leaks = ledger.record(run.thread, run, recording, self._masks, earlier)
             self.items += items
+            self.audited.append(run.number)
             return leaks
 
         none: list[Finding] = []

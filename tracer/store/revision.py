@@ -17,7 +17,7 @@ from tracer.recording.values import Digest
 from tracer.store import annotations, bulk, chunks, content, dialect, reports, stats, terms, threads
 from tracer.store.audit import items
 from tracer.store.masking import Learner
-from tracer.store.models import EPOCH, Entry, Run, Status, Thread
+from tracer.store.models import ACTIVE, EPOCH, Entry, Run, Status, Thread
 from tracer.store.review import Review, is_supplied
 from tracer.store.signals import announce
 
@@ -38,6 +38,8 @@ class Revision:
         """Threads with new content that one of their runs may have been lacking."""
         self._misplaced: set[Thread] = set()
         """Threads with a new run that may have started before those already there."""
+        self._revisited: set[str] = set()
+        """Threads with a run that was over already, and so may have items in the audit queue."""
         self._learners: dict[str, Learner] = {}
         self._reviews: dict[str, Review] = {}
         self._entries: list[Entry] = []
@@ -52,6 +54,7 @@ class Revision:
         unread = {run.thread for run in runs if run.thread_id not in self._shelves}
         self._shelves |= content.load(unread, locked=True)
         self._begun |= {run.thread_id for run in runs if run._state.adding and run.number == 1}
+        self._revisited |= {run.thread_id for run in runs if not run.active}
 
     def add(self, run: Run, seq: int, events: list[Raw], blobs: Mapping[Digest, bytes]) -> int:
         """Take a run's events from `seq` on, and blobs. Returns how many events are unreadable."""
@@ -91,9 +94,10 @@ class Revision:
         self._learn(runs)
         stale = self._unmasked()
         self._reindex.update(run.id for run in stale)
-        unmasked = self._include(self._own(stale))
-        self._learn(unmasked)
-        self._report(runs + unmasked)
+        others = self._include(self._own(stale))
+        others += self._include(self._own(self._following(runs + others)))
+        self._learn(others)
+        self._report(runs + others)
 
     def save(self) -> None:
         """Write the events, analyse the runs, and write what that changed."""
@@ -112,6 +116,8 @@ class Revision:
         self.analyse()
         bulk.upsert(sorted(self._entries, key=lambda entry: entry.run_id))
         items.save([item for review in self._reviews.values() for item in review.items])
+        for id_ in self._revisited & self._reviews.keys():
+            items.withdraw_notices(id_, self._reviews[id_].audited, self._reviews[id_].items)
         for learner in self._learners.values():
             learner.finish()
         bulk.upsert(list(changed.values()))
@@ -163,6 +169,23 @@ class Revision:
             found += dialect.with_any(others.filter(thread__family=family), wanted[family])
         if strangers := {run.thread_id for run in found} - self._threads.keys():
             self._threads |= Thread.objects.in_bulk(strangers)
+        return found
+
+    def _following(self, runs: list[Run]) -> list[Run]:
+        """What else to analyse when a run that is over is not the last of its thread.
+
+        The next run may answer what it asked, and only the last knows each value's whole path.
+        """
+        numbers: dict[Thread, set[int]] = {}
+        for run in runs:
+            if not run.active and run.number < run.thread.length:
+                numbers.setdefault(run.thread, set()).add(run.number + 1)
+        found: list[Run] = []
+        for thread, nexts in numbers.items():
+            later = thread.own_runs.filter(number__gte=min(nexts), events__gt=0)
+            over = later.exclude(status__in=ACTIVE)
+            last = models.Subquery(over.order_by("-number").values("number")[:1])
+            found += over.filter(models.Q(number__in=nexts) | models.Q(number=last))
         return found
 
     def _own(self, runs: Iterable[Run]) -> list[Run]:

@@ -66,7 +66,19 @@ def save(revised: list[Item]) -> None:
         ]
         if worse:
             Item.objects.filter(pk__in=worse).update(state=State.OPEN)
-    bulk.upsert(list(items.values()), ("thread_id", "key"), _REVISED)
+    key = ("thread_id", "key")
+    # A run that arrives late may change in which one a value first came up.
+    bulk.upsert([item for item in items.values() if item.type], key, (*_REVISED, "run"))
+    bulk.upsert([item for item in items.values() if not item.type], key, _REVISED)
+
+
+def withdraw_notices(thread_id: str, runs: list[int], standing: list[Item]) -> None:
+    """Drop what late events or a new order of runs have disproved, unless someone reviewed it."""
+    kinds = (Kind.BLOCK, Kind.DECISION)
+    old = Item.objects.filter(thread=thread_id, run__in=runs, kind__in=kinds, reviews=None)
+    kept = {item.key for item in standing}
+    if gone := [pk for pk, key in old.values_list("pk", "key") if key not in kept]:
+        Item.objects.filter(pk__in=gone).delete()
 
 
 def _item(thread: Thread, latest: Run, key: str, code: str, /, **fields: Any) -> Item:
