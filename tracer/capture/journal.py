@@ -18,8 +18,8 @@ from tracer.recording.values import WITHHELD
 Later = Any
 """Stands in an event's field, and becomes its value when the `Feed` packs the event."""
 _STATE_PREFIXES = ("", "state.", "update.", "write.")
-_UNPACKED_EVENTS, _UNPACKED_BYTES = 2_000, 4 * limits.MIB
-"""Past these the run packs for itself: the queue is bounded by what is packed."""
+_UNPACKED_EVENTS, _UNPACKED_BYTES = 300, 4 * limits.MIB
+"""The queue bounds only what is packed, and more waiting objects would wake the collector."""
 
 
 class Journal:
@@ -67,12 +67,16 @@ class Journal:
         outbox.unpacked.append((self.feed, event))
         if outbox.asleep:
             outbox.wake()
-        if len(outbox.unpacked) > _UNPACKED_EVENTS or self.memory.size > self._pack_at:
+
+    def catch_up(self) -> None:
+        """Pack if the sender has fallen behind. Call it where no span's clock will count it."""
+        if len(self.outbox.unpacked) > _UNPACKED_EVENTS or self.memory.size > self._pack_at:
             self._pack_at = self.memory.size + _UNPACKED_BYTES
-            outbox.pack()
+            self.outbox.pack()
 
     def close(self, end: RunEnd) -> None:
         self.emit(end)
+        self.catch_up()
         self.ended = True
         self._failures.clear()
         self.memory.let_go()

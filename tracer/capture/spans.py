@@ -91,6 +91,7 @@ class OpenSpan(ABC):
                 end.interrupts = journal.snapshot(payloads.interrupts(error))
         finally:
             journal.emit(end)
+        journal.catch_up()
         if self.place.span and not self.place.attempt:
             self.place.span.overhead += journal.now() - end.at
 
