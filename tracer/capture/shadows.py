@@ -124,7 +124,7 @@ class Copier:
             return kind()
         if id(value) in path or len(path) >= limits.VALUE_DEPTH or self._items > limits.VALUE_ITEMS:
             raise RecursionError
-        path = (*path, id(value))
+        path += (id(value),)
         if kind is dict:
             return self._dictionary(value, earlier, shared, path)
         if kind is list or kind is tuple:
@@ -149,13 +149,18 @@ class Copier:
     ) -> dict[Any, Any]:
         copy, earlier = value.copy(), earlier if type(earlier) is dict else {}
         self._items += len(copy)
-        shadow = self.shadow if len(copy) < MANY else self._item
+        text_keys = True
         for key, item in copy.items():
+            if type(key) is not str:
+                text_keys = False
             if type(item) not in shared:
                 own = IMMUTABLE if key in _COUNTED else shared
-                copy[key] = shadow(item, earlier.get(key), own, path)
+                if len(copy) < MANY:
+                    copy[key] = self.shadow(item, earlier.get(key), own, path)
+                else:
+                    copy[key] = self._item(item, earlier.get(key), own, path)
         self._text += sum(map(length_hint, copy.values()))
-        if IMMUTABLE.issuperset(map(type, copy)):
+        if text_keys:
             return copy
         return dict(zip(self._members(copy, path), copy.values(), strict=True))
 
