@@ -1,5 +1,7 @@
 """The outbox while nothing takes from it, as when the server hangs."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from langchain.agents import create_agent
 
 from tests.support.script import ask, script
@@ -32,3 +34,22 @@ def test_many_large_runs_do_not_pile_up_unpacked(taped):
     for turn in range(20):
         agent.invoke(ask(f"{turn:04}" * 200_000))
         assert len({feed for feed, _ in taped.outbox.unpacked}) < 6
+
+
+def test_a_run_that_waits_for_the_sender_lets_it_close_an_abandoned_run(taped, monkeypatch):
+    """The cycle collector may close a stream in the sender's thread, at any moment."""
+    agent = create_agent(script())
+    abandoned = agent.stream(ask("Hi"), THREAD, stream_mode="values")
+    next(abandoned)
+    assert taped.bodies
+    sender, closed = ThreadPoolExecutor(1), []
+
+    def wake():
+        taped.outbox.asleep = False
+        closed.append(sender.submit(abandoned.close).result(timeout=10))
+
+    monkeypatch.setattr(taped.outbox, "wake", wake)
+    agent.invoke(ask("Again"), THREAD)
+    sender.shutdown()
+    assert closed
+    assert [run.status for run in taped.runs] == ["cancelled", "completed"]

@@ -63,8 +63,11 @@ class Journal:
         return failure
 
     def emit(self, event: AnyEvent) -> None:
+        self.outbox.unpacked.append((self.feed, event))
+
+    def hand_on(self) -> None:
+        """Never under the thread's lock: the sender needs it when it collects an abandoned run."""
         outbox = self.outbox
-        outbox.unpacked.append((self.feed, event))
         if outbox.asleep:
             outbox.wake()
 
@@ -84,8 +87,7 @@ class Journal:
         session.weigh(self.feed.address.thread)
         session.unpacked_bytes += self.memory.size + _UNPACKED_BYTES - self._pack_at
         if session.unpacked_bytes > _UNPACKED_BYTES:
-            session.unpacked_bytes = 0
-            self.outbox.pack()
+            session.unpacked_bytes = self._pack_at = 0
 
 
 def changes(before: Taken, after: Taken) -> Later:
@@ -109,8 +111,13 @@ def guarded(method: Callable[[W, *Arguments], Any]) -> Callable[[W, *Arguments],
         journal = self.journal
         try:
             with journal.memory.lock:
-                if not journal.ended:
+                if journal.ended:
+                    return
+                try:
                     method(self, *args)
+                except Exception as error:  # It may have queued an event all the same.
+                    journal.feed.failed(error)
+            journal.hand_on()
         except Exception as error:
             journal.feed.failed(error)
 
