@@ -45,10 +45,12 @@ def held(run: Recording, previous: Recording | None = None) -> frozenset[Digest]
                 passed += walk.span_snapshots(span)
                 passed += (span.step.before, span.step.after) if span.is_node and span.step else ()
         passed += _reply_once_checked(run, last)
-    shown = _pieces(run, passed)
-    if previous:
-        shown |= _pieces(previous, walk.run_snapshots(previous))
-    return frozenset(_pieces(run, walk.run_snapshots(run)) - shown)
+    waiting = _pieces(run, set(walk.run_snapshots(run)).difference(passed))
+    if waiting:  # While the model answers nothing waits, and a long run need not be read.
+        waiting -= _pieces(run, passed)
+    if waiting and previous:
+        waiting -= _pieces(previous, walk.run_snapshots(previous))
+    return frozenset(waiting)
 
 
 def _reply_once_checked(run: Recording, call: Span) -> list[Digest | None]:
