@@ -34,6 +34,7 @@ class Journal:
         self.ended = False
         self._session = session
         self._pack_at = self.memory.size + _UNPACKED_BYTES
+        self._behind = False
         self._began = time.perf_counter_ns()
         self._failures: list[tuple[BaseException, Failure]] = []
 
@@ -70,12 +71,15 @@ class Journal:
         outbox = self.outbox
         if outbox.asleep:
             outbox.wake()
+        if self._behind:
+            self._behind = False
+            outbox.pack()
 
     def catch_up(self) -> None:
-        """Pack if the sender has fallen behind. Call it where no span's clock will count it."""
+        """Have `hand_on` pack if the sender is behind. Ask where no span's clock will count it."""
         if len(self.outbox.unpacked) > _UNPACKED_EVENTS or self.memory.size > self._pack_at:
             self._pack_at = self.memory.size + _UNPACKED_BYTES
-            self.outbox.pack()
+            self._behind = True
 
     def close(self, end: RunEnd) -> None:
         self.emit(end)
@@ -87,7 +91,7 @@ class Journal:
         session.weigh(self.feed.address.thread)
         session.unpacked_bytes += self.memory.size + _UNPACKED_BYTES - self._pack_at
         if session.unpacked_bytes > _UNPACKED_BYTES:
-            session.unpacked_bytes = self._pack_at = 0
+            session.unpacked_bytes, self._behind = 0, True
 
 
 def changes(before: Taken, after: Taken) -> Later:
