@@ -7,7 +7,7 @@ from functools import partial, wraps
 from typing import Any, Protocol, TypeVar, TypeVarTuple
 
 from tracer import limits
-from tracer.capture import payloads
+from tracer.capture import context, payloads
 from tracer.capture.convert import class_name
 from tracer.capture.feed import Address, Feed
 from tracer.capture.session import Session
@@ -72,8 +72,10 @@ class Journal:
         if outbox.asleep:
             outbox.wake()
         if self._behind:
-            self._behind = False
+            self._behind, began = False, self.now()
             outbox.pack()
+            if (place := context.current.get()) and place.span and not place.attempt:
+                place.span.overhead += self.now() - began
 
     def catch_up(self) -> None:
         """Have `hand_on` pack if the sender is behind. Ask where no span's clock will count it."""
