@@ -33,7 +33,7 @@ class Journal:
         self.scope_ids = itertools.count()
         self.ended = False
         self._session = session
-        self._pack_at = self.memory.size + _UNPACKED_BYTES
+        self._counted = self.memory.size
         self._behind = False
         self._began = time.perf_counter_ns()
         self._failures: list[tuple[BaseException, Failure]] = []
@@ -79,8 +79,10 @@ class Journal:
 
     def catch_up(self) -> None:
         """Have `hand_on` pack if the sender is behind. Ask where no span's clock will count it."""
-        if len(self.outbox.unpacked) > _UNPACKED_EVENTS or self.memory.size > self._pack_at:
-            self._pack_at = self.memory.size + _UNPACKED_BYTES
+        outbox, size = self.outbox, self.memory.size
+        outbox.unpacked_bytes += size - self._counted
+        self._counted = size
+        if len(outbox.unpacked) > _UNPACKED_EVENTS or outbox.unpacked_bytes > _UNPACKED_BYTES:
             self._behind = True
 
     def close(self, end: RunEnd) -> None:
@@ -89,11 +91,7 @@ class Journal:
         self.ended = True
         self._failures.clear()
         self.memory.let_go()
-        session = self._session
-        session.weigh(self.feed.address.thread)
-        session.unpacked_bytes += self.memory.size + _UNPACKED_BYTES - self._pack_at
-        if session.unpacked_bytes > _UNPACKED_BYTES:
-            session.unpacked_bytes, self._behind = 0, True
+        self._session.weigh(self.feed.address.thread)
 
 
 def changes(before: Taken, after: Taken) -> Later:

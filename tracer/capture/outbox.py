@@ -54,8 +54,11 @@ class Outbox:
     def start_afresh(self) -> None:
         self.unpacked: deque[tuple[Feed, AnyEvent]] = deque()
         """Any thread appends to it, and then calls `wake` if the outbox is `asleep`."""
+        self.unpacked_bytes = 0
+        """Roughly what runs have copied for those events."""
         self.asleep = True
         self._lock = threading.RLock()
+        self._packing = False
         self._draft = _Draft()
         self._full: deque[_Draft] = deque()
         self._full_size = 0
@@ -79,12 +82,18 @@ class Outbox:
 
     def pack(self) -> None:
         with self._lock:
-            waiting: defaultdict[Feed, deque[AnyEvent]] = defaultdict(deque)
-            for _ in range(len(self.unpacked)):
-                feed, event = self.unpacked.popleft()
-                waiting[feed].append(event)
-            for feed, events in waiting.items():
-                self._pack(feed, events)
+            if self._packing:  # The collector has ended an abandoned run in the middle of this.
+                return
+            self._packing, self.unpacked_bytes = True, 0
+            try:
+                waiting: defaultdict[Feed, deque[AnyEvent]] = defaultdict(deque)
+                for _ in range(len(self.unpacked)):
+                    feed, event = self.unpacked.popleft()
+                    waiting[feed].append(event)
+                for feed, events in waiting.items():
+                    self._pack(feed, events)
+            finally:
+                self._packing = False
 
     def _pack(self, feed: Feed, events: deque[AnyEvent]) -> None:
         """Drop what there is no room for. A run's end, being essential, finds more."""

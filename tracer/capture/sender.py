@@ -64,15 +64,17 @@ class Sender(Outbox):
 
     def wake(self) -> None:
         super().wake()
+        if self._thread is None:
+            self._start()
+        self._work.set()
+
+    def _start(self) -> None:
         with self._progress:
             if self._thread is None:
                 thread = threading.Thread(target=self._run, name=THREAD_NAME, daemon=True)
-                try:
+                with suppress(RuntimeError):  # The interpreter is shutting down: flush will spool.
                     thread.start()
-                except RuntimeError:  # The interpreter is shutting down: flush will spool.
-                    return
-                self._thread = thread
-        self._work.set()
+                    self._thread = thread
 
     def flush(self, patience: float = PATIENCE_SECONDS) -> bool:
         """Wait while the server keeps answering, then spool the rest. True if all is delivered."""

@@ -41,8 +41,6 @@ class Session:
         """The least recently used come first."""
         self._sizes: dict[str, int] = {}
         self._size = 0
-        self.unpacked_bytes = 0
-        """What ended runs have copied since a run last packed for itself."""
 
     def memory(self, thread: str, lasting: bool) -> ThreadMemory:
         """A thread's memory. `lasting` says that the thread may have further runs."""
