@@ -153,12 +153,13 @@ def _await_page(process: subprocess.Popen[bytes], url: str) -> None:
 def check_spans(server: Running, threads: int, expected: int) -> None:
     """Read the newest threads through the API, and fail unless every span is there."""
     with server.client() as api:
-        newest = api.get("/api/v1/threads", params={"limit": threads}).json()["items"]
-        runs = [
-            run
-            for each in newest
-            for run in api.get(f"/api/v1/threads/{each['id']}").json()["runs"]
-        ]
-    found = sum(span["status"] == "ok" for run in runs for span in run["spans"])
+        found, after = 0, {}
+        while threads:
+            page = api.get("/api/v1/threads", params={"limit": min(threads, 500), **after}).json()
+            for each in page["items"]:
+                runs = api.get(f"/api/v1/threads/{each['id']}").json()["runs"]
+                found += sum(span["status"] == "ok" for run in runs for span in run["spans"])
+            threads = threads - len(page["items"]) if page["next"] else 0
+            after = {"after": page["next"]}
     if found != expected:
         raise RuntimeError(f"Tracer has {found} of {expected} spans.")

@@ -13,6 +13,8 @@ from tests.support.services import PostgreSQL
 SHAPES = ("short", "long", "fat")
 TRACER_COUNTS = {"short": 300, "long": 2, "fat": 10}
 PEER_COUNTS = {"short": 100, "long": 1, "fat": 3}
+_INGESTED = 2_500
+"""It keeps Tracer busy for about as long as the peers' count keeps the fastest of them."""
 _SETTLE_SECONDS = 5
 _SENDERS = 2
 
@@ -103,7 +105,7 @@ def _idle(name: str, server: servers.Running) -> Figures:
 
 
 def _tracer(bench: Bench, server: servers.Running, figures: Figures) -> Figures:
-    short, count = WORKLOADS["short"], 1_000
+    short, count = WORKLOADS["short"], _INGESTED
     warm_up, *bodies = batches.recorded(short, range(count + 20), together=20)
     batches.post(server, [warm_up])
     figures.a_second = count * 1000 / milliseconds(lambda: batches.post(server, bodies, _SENDERS))

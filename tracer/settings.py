@@ -133,7 +133,7 @@ else:
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 60,
                 "init_command": (
-                    "PRAGMA page_size=8192; PRAGMA journal_mode=WAL;"
+                    "PRAGMA page_size=16384; PRAGMA journal_mode=WAL;"
                     "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;"
                     f"PRAGMA journal_size_limit={4 * limits.MIB}"
                 ),
