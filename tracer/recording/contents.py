@@ -28,7 +28,8 @@ class Contents:
     def __init__(self, fetch: Callable[[Digest], bytes | None]) -> None:
         self.fetch = fetch
         self._values: dict[Digest, Any] = {}
-        self._lists: dict[Digest, list[Digest]] = {}
+        self._lists: dict[Digest, list[Digest] | None] = {}
+        """None for a blob of another kind."""
         self._rebuilt: dict[Digest, bytes] = {}
         self._misses = 0
 
@@ -43,25 +44,32 @@ class Contents:
         return value
 
     def snapshot(self, digest: Digest | None) -> "Snapshot | None":
-        value = None if digest is None else self.value(digest)
-        return value if isinstance(value, Snapshot) else None
+        if digest is None:
+            return None
+        value = self._values[digest] if digest in self._values else self.value(digest)
+        return value if type(value) is Snapshot else None
 
     def message_digests(self, digest: Digest) -> list[Digest] | None:
         """The digests in a message list, without reading the messages."""
+        if digest in self._lists:
+            return self._lists[digest]
         chain: dict[Digest, blobs.Delta] = {}
         link: Digest | None = digest
         while link is not None and link not in self._lists:
             blob = self._blob(link)
-            if blob is None or blob[:1] != blobs.LIST or link in chain:
+            if blob is None or link in chain:
+                return None
+            if blob[:1] != blobs.LIST:
+                self._lists[link] = None
                 return None
             try:
                 chain[link] = _decode_delta(blob[1:])
             except msgspec.DecodeError:
                 return None
             link = chain[link].base
-        if not chain:
-            return self._lists[digest]
-        digests = [] if link is None else self._lists[link].copy()
+        if (base := [] if link is None else self._lists[link]) is None:
+            return None
+        digests = base.copy()
         for delta in reversed(chain.values()):
             if not blobs.apply(delta, digests):
                 return None
