@@ -48,7 +48,8 @@ def langfuse(url: str) -> Setup:
     from langfuse import Langfuse
     from langfuse.langchain import CallbackHandler
 
-    client = Langfuse(public_key="pk-lf-mock", secret_key="sk-lf-mock", base_url=url)
+    # Its exporter drops a batch over 64 MiB, which the usual 512 spans of fat would make.
+    client = Langfuse(public_key="pk-lf-mock", secret_key="sk-lf-mock", base_url=url, flush_at=64)
     return Setup(client.flush, [CallbackHandler()])
 
 
@@ -65,7 +66,7 @@ def mlflow(url: str) -> Setup:
 def phoenix(url: str) -> Setup:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
-    return _open_inference(OTLPSpanExporter(f"{url}/v1/traces"))
+    return _open_inference(OTLPSpanExporter(f"{url}/v1/traces", max_request_size=2**31))
 
 
 def otlp_files(folder: str) -> Setup:
