@@ -160,6 +160,35 @@ def test_forked_children_deliver_their_own_runs_and_exit_flushes(ingest):
     assert len(ingest.whole_runs()) == 10
 
 
+def test_a_process_that_a_hook_forks_records_runs_of_its_own(ingest):
+    program(
+        ingest,
+        """
+        import multiprocessing
+        from langchain.agents.middleware import before_model
+
+        def work():
+            script().invoke("A call that belongs to no run")
+            agent.invoke(ask("In the child"))
+
+        @before_model
+        def forks(state, runtime):
+            child = multiprocessing.get_context("fork").Process(target=work)
+            child.start()
+            child.join()
+
+        create_agent(script(), middleware=[forks], name="parent").invoke(ask("In the parent"))
+        """,
+    )
+    numbered = [
+        (part.run, seq)
+        for part in parts(ingest.bodies)
+        for seq, _ in enumerate(part.events, part.seq)
+    ]
+    assert len(numbered) == len(set(numbered))
+    assert len(ingest.whole_runs()) == 2
+
+
 def test_a_later_program_delivers_what_an_earlier_one_spooled(ingest):
     ingest.status = 503
     program(ingest, "agent.invoke(ask('Hi'))")

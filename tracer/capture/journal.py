@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, Protocol, TypeVar, TypeVarTuple
+from weakref import WeakSet
 
 from tracer import limits
 from tracer.capture import context, payloads
@@ -20,6 +21,7 @@ Later = Any
 _STATE_PREFIXES = ("", "state.", "update.", "write.")
 _UNPACKED_EVENTS, _UNPACKED_BYTES = 300, 4 * limits.MIB
 """The queue bounds only what is packed, and more waiting objects would wake the collector."""
+_journals: "WeakSet[Journal]" = WeakSet()
 
 
 class Journal:
@@ -37,6 +39,7 @@ class Journal:
         self._behind = False
         self._began = time.perf_counter_ns()
         self._failures: list[tuple[BaseException, Failure]] = []
+        _journals.add(self)
 
     def now(self) -> int:
         return (time.perf_counter_ns() - self._began) // 1000
@@ -92,6 +95,13 @@ class Journal:
         self._failures.clear()
         self.memory.let_go()
         self._session.weigh(self.feed.address.thread)
+
+
+def disown_runs() -> None:
+    """In a forked child, whose events would take the numbers of the parent's."""
+    context.assignment.set(None)
+    for journal in _journals:
+        journal.ended = True
 
 
 def changes(before: Taken, after: Taken) -> Later:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from tracer import home
 from tracer.capture import session
+from tracer.capture.journal import disown_runs
 from tracer.capture.sender import PATIENCE_SECONDS, Sender
 
 _real_exit = os._exit
@@ -60,6 +61,7 @@ def _watch_process() -> None:
 
 
 def _after_fork() -> None:
+    disown_runs()
     if session.active:
         session.active.start_afresh()
         session.active.outbox.start_afresh()
