@@ -3,7 +3,6 @@
 import random
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from statistics import median
@@ -11,9 +10,10 @@ from statistics import median
 import httpx
 
 from benchmarks import servers
-from benchmarks.harness import ROOT, Bench, table
+from benchmarks.harness import ROOT, Bench, Play, table
 from benchmarks.workload import WORKLOADS
 
+Times = dict[str, float]
 COUNTS = {"short": 50, "fat": 10, "long": 1, "loop": 2}
 
 
@@ -41,22 +41,31 @@ def _rows(
                 name: stack.enter_context(bench.client(name, url, way, server.token))
                 for name, url in urls.items()
             }
-            for shape, count in COUNTS.items():
-                bases, added = [], defaultdict(list)
-                for turn in range(bench.rounds):
-                    # The slower peers, whose figures set no goal, are measured once.
-                    names = list(clients)[: 3 if turn else None]
-                    random.shuffle(names)
-                    times = {}
-                    for name in names:
-                        times[name] = clients[name](shape, count)
-                        if name == "tracer":
-                            servers.check_spans(server, count, count * WORKLOADS[shape].spans)
-                        elif name in others and not httpx.get(f"{sink}/spans", timeout=300).json():
-                            raise RuntimeError(f"{name} sent nothing.")
-                    bases.append(times.pop("none"))
-                    for name, time in times.items():
-                        added[name].append(time - bases[-1])
-                cost = {name: median(found) for name, found in added.items()}
-                row = [cost.get(name, "") for name in ("tracer", *peers)]
-                yield [f"{shape}, {way}", median(bases), *row, cost["langsmith"] / cost["tracer"]]
+            for shape in COUNTS:
+                # The slower peers, whose figures set no goal, are measured once.
+                usual = {name: clients[name] for name in ("none", "tracer", "langsmith")}
+                players = [clients, *[usual] * (bench.rounds - 1)]
+                rounds = [_round(each, shape, server, sink) for each in players]
+                yield [f"{shape}, {way}", *_figures(rounds, peers)]
+
+
+def _round(clients: dict[str, Play], shape: str, server: servers.Running, sink: str) -> Times:
+    """Each client's turn, in a random order, with a check that its spans arrived."""
+    count, times = COUNTS[shape], {}
+    for name in random.sample(list(clients), len(clients)):
+        times[name] = clients[name](shape, count)
+        if name == "tracer":
+            servers.check_spans(server, count, count * WORKLOADS[shape].spans)
+        elif name != "none" and not httpx.get(f"{sink}/spans", timeout=300).json():
+            raise RuntimeError(f"{name} sent nothing.")
+    return times
+
+
+def _figures(rounds: list[Times], peers: list[str]) -> list[object]:
+    added = {
+        name: median(times[name] - times["none"] for times in rounds if name in times)
+        for name in rounds[0]
+    }
+    base = median(times["none"] for times in rounds)
+    costs = [added.get(name, "") for name in ("tracer", *peers)]
+    return [base, *costs, added["langsmith"] / added["tracer"]]

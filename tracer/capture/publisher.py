@@ -40,10 +40,10 @@ class Publisher:
         return released
 
     def _release_list(self, listed: Listed, is_state: bool) -> Digest:
-        messages = listed.digests()
-        digest = listed.known_digest = listed.known_digest or blobs.list_digest(messages)
+        digest = listed.digest()
         if digest in self._sent:
             return digest
+        messages = listed.digests()
         base, known = self._last_list
         pieces = blobs.pieces_from(known, messages)
         place, sliced = 0, False
